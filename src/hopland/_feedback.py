@@ -1,5 +1,7 @@
-"""What the user sees besides results: progress bars, warnings and the install line of a missing extra."""
+"""What the user sees besides results: progress bars, logs, warnings and the install line of a missing extra."""
 
+import logging
+import sys
 import warnings
 from collections.abc import Iterable
 from importlib import import_module
@@ -21,6 +23,14 @@ def progress(steps: Iterable[T] | None, description: str, total: int | None = No
     Without `steps`, this gives the bar, for the caller to advance.
     """
     return tqdm(steps, description, total, leave=False, delay=2)
+
+
+def log(message: str) -> None:
+    """Say what a tool chose: to the logger "hopland", and where Scanpy logs if its verbosity is "info" or more."""
+    logging.getLogger("hopland").info(message)
+    scanpy = sys.modules.get("scanpy")  # its settings cannot have been changed unless it was imported
+    if scanpy is not None and scanpy.settings.verbosity >= 2:
+        print(f"hopland: {message}", file=scanpy.settings.logfile)
 
 
 def warn(message: str) -> None:

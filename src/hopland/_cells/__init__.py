@@ -2,6 +2,8 @@
 
 from ._batches import batch_offsets
 from ._cells import Cells
-from ._genes import informative_genes
+from ._genes import informative_genes, most_variable, share_of_time, varying
 from ._moments import Moments, group_moments
+from ._scale import looks_unlogged
+from ._stages import stages_differ
 from ._times import Times

@@ -1,7 +1,6 @@
-"""Pseudotime as distance travelled on the landscape."""
+"""Pseudotime as geodesic distance in the state space."""
 
 from ._calibration import Calibration
-from ._novelty import Novelty
-from ._ordering import draw_sample, order_cells
-from ._route import Route
-from ._survey import survey
+from ._ordering import cell_tree, order_cells
+from ._predictor import GeodesicPredictor
+from ._roots import far_end

@@ -1,9 +1,6 @@
-"""The Hopfield gene network: dynamics, energy, fits and attractors."""
+"""The Hopfield gene network: its dynamics and energy, and its fit to the flow."""
 
-from ._branching import branch_points
-from ._diagnostics import stage_errors
-from ._fates import Fates
+from ._diagnostics import find_valleys, simulated_fates, stage_errors
 from ._network import Network
-from ._screen import fate_shifts
 from ._simulation import Simulation
 from ._training import Training

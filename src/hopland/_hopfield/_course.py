@@ -1,84 +1,137 @@
-"""What the default fit learns from: cells in stages, and the populations in which they end."""
+"""What the default fit learns from: the flow among the cells, put in terms of their genes."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.interpolate import PchipInterpolator
+from scipy.stats import rankdata
 
-from .._cells import Times
-from .._geodesic import survey
-from .._numerics import Axes, principal_axes, sample_rows, squared_distances
-from ._terminals import terminal_populations
+from .._flow import Chain, Flow
+from .._numerics import squared_distances, thinned
+from .._states import States
+from ._losses import MEAN_WEIGHT, Basins, Paths
 
-RANK = 20
-
-_STATE_AXES = 10
-_LEAST_LATE_CELLS = 20
-_LATE_SHARE = 0.15  # of the time course
-_INFERRED_STAGES = 5
-_LANDMARKS = 512
+_MOVING_CELLS = 300
+_RANKED_CELLS = 600
+_STEPS = 3
+_UNTIMED_INTERVALS = 5  # a course without times is cut into so many
+_UNDECIDED_CELLS = 48
+_PUSH = 0.35  # of the way from one terminal state to another
 
 
 @dataclass(frozen=True)
 class Course:
-    """A sample of standardised cells as a time course."""
+    """Standardised expression. Time runs in intervals of about 1."""
 
-    cells: np.ndarray  # cells × genes
-    axes: Axes
-    times: np.ndarray  # of each stage, ascending
-    stages: list[np.ndarray]  # rows of each stage
-    ends: list[np.ndarray]  # rows of each terminal population
-
-    @classmethod
-    def timed(cls, cells: np.ndarray, times: Times, rng: np.random.Generator) -> Self:
-        """Take the stages from the labels, and look for the ends among the latest cells."""
-        axes, points = _state_space(cells)
-        present = np.unique(times.stage[times.known])
-        stages = [np.flatnonzero(times.stage == stage) for stage in present]
-        clock = times.stage_times[present]
-        from_here_on = np.cumsum([len(rows) for rows in stages[::-1]])[::-1]
-        enough = int(np.count_nonzero(from_here_on >= _LEAST_LATE_CELLS)) - 1
-        first_late = min(enough, int(np.searchsorted(clock, clock[-1] - _LATE_SHARE * np.ptp(clock))))
-        late = np.concatenate(stages[max(1, first_late) :])
-        ends = [late[rows] for rows in terminal_populations(points[late], points[stages[0]].mean(axis=0), rng)]
-        # The earlier of these cells help to tell the ends apart, but a valley belongs where the latest are.
-        ends = [rows[times.stage[rows] >= np.quantile(times.stage[rows], 0.75, method="higher")] for rows in ends]
-        return cls(cells, axes, clock, stages, ends)
+    profiles: np.ndarray  # landmarks × genes: denoised expression
+    mass: np.ndarray  # cells at each landmark
+    measurement_noise: np.ndarray  # each gene's SD about the profiles
+    paths: Paths
+    basins: Basins
+    time_unit: float  # in the units of the labels; without them, the course takes 1
+    ranked: np.ndarray  # some cells × genes
+    progress: np.ndarray  # their ranks in time, with mean 0 and length 1
 
     @classmethod
-    def untimed(cls, cells: np.ndarray, root: np.ndarray, rng: np.random.Generator) -> Self:
-        """Cut the way from the state `root` to the nearest end into stages, on a clock that runs from 0 to 1."""
-        axes, points = _state_space(cells)
-        start = root @ state_axes(axes)
-        first = squared_distances(start[None], points).argmin(axis=1)
-        members = np.union1d(first, sample_rows(np.zeros(len(cells), int), _LANDMARKS, rng))
-        land = survey(cells, np.full(len(cells), np.nan), np.zeros(len(cells), np.float32), members)
-        progress = land.route(np.searchsorted(members, first)).follow(cells)[0]
-        ends = terminal_populations(points, start, rng, progress)
-        reached = [float(np.median(progress[rows])) for rows in ends]
-        last = max(min(reached), max(reached) / 2)
-        stage = np.digitize(progress, np.linspace(np.quantile(progress, 0.05), last, _INFERRED_STAGES - 1), right=True)
-        stage[progress.argmax()] = _INFERRED_STAGES - 1
-        present = np.unique(stage)
-        stages = [np.flatnonzero(stage == each) for each in present]
-        return cls(cells, axes, (present - present[0]) / np.ptp(present), stages, ends)
-
-    @property
-    def time_unit(self) -> float:
-        """A time of which no interval is more than two, so that a fixed number of Euler steps stays stable."""
-        gaps = np.diff(self.times)
-        return float(max(gaps.mean(), gaps.max() / 2))
-
-    def means(self, groups: list[np.ndarray]) -> np.ndarray:
-        """Average the cells of each group."""
-        return np.array([self.cells[rows].mean(axis=0) for rows in groups])
+    def of(cls, x: np.ndarray, flow: Flow) -> Self:
+        """Describe the flow's sampled cells × genes."""
+        states, chain, pseudotime = flow.states, flow.chain, flow.pseudotime
+        profiles, landmark = states.smooth(x), states.landmark[states.sample]
+        if len(chain.gaps):
+            time_unit = float(max(chain.gaps.mean(), chain.gaps.max() / 2))
+            paths = _transported(x, states, chain, profiles, time_unit)
+        else:
+            time_unit, paths = 1 / _UNTIMED_INTERVALS, _walked(x, states, chain, profiles)
+        residuals = x[:3000] - profiles[landmark[:3000]]
+        if states.times is not None:
+            pseudotime = np.where(states.times.known, (pseudotime + states.times.values) / 2, pseudotime)
+        ranks = rankdata(pseudotime[states.sample[:_RANKED_CELLS]])
+        ranks -= ranks.mean()
+        return cls(
+            profiles=profiles,
+            mass=chain.mass,
+            measurement_noise=residuals.std(axis=0) + 1e-6,
+            paths=paths,
+            basins=_basins(flow.terminal_means(x), profiles, residuals, chain),
+            time_unit=time_unit,
+            ranked=x[:_RANKED_CELLS],
+            progress=ranks / (np.linalg.norm(ranks) + 1e-12),
+        )
 
 
-def state_axes(axes: Axes) -> np.ndarray:
-    """Keep the few loadings along which states differ by more than noise."""
-    return axes.loadings[:, : np.clip(axes.n_signal, 2, _STATE_AXES)]
+def valley_room(ends: np.ndarray) -> np.ndarray:
+    """Give the squared distance that each valley has to itself: that to the mean cell, or half that to the next."""
+    apart = squared_distances(ends, ends) + np.diag(np.full(len(ends), np.inf))
+    return np.minimum(apart.min(axis=1) / 2, np.square(ends).sum(axis=1)) + 1e-6
 
 
-def _state_space(cells: np.ndarray) -> tuple[Axes, np.ndarray]:
-    axes = principal_axes(cells, RANK)
-    return axes, cells @ state_axes(axes)
+def _basins(ends: np.ndarray, profiles: np.ndarray, residuals: np.ndarray, chain: Chain) -> Basins:
+    """Start in each valley from its end, from the end pushed towards its two nearest, and from two landmarks bound for it."""
+    probabilities, room = chain.fate_probabilities[:, :-1], valley_room(ends)
+    rivals = np.argsort(squared_distances(ends, ends), axis=1)[:, np.minimum([1, 2], len(ends) - 1)]
+    committed = []
+    for fate, (end, squared) in enumerate(zip(ends, squared_distances(ends, profiles), strict=True)):
+        bound = np.flatnonzero(probabilities[:, fate] >= 0.9 * probabilities[:, fate].max())
+        bound = bound[np.argsort(squared[bound])][: max(1, np.sum(squared[bound] < 2 * room[fate]))]
+        committed.append([end, *(end + _PUSH * (ends[rivals[fate]] - end)), *profiles[bound[[len(bound) // 2, -1]]]])
+    open_mass = np.cumsum(chain.mass * (probabilities.sum(axis=1) - probabilities.max(axis=1) + 1e-9))
+    size = _UNDECIDED_CELLS if len(ends) > 1 else 1
+    undecided = np.searchsorted(open_mass / open_mass[-1], (np.arange(size) + 0.5) / size)
+    shares = probabilities[undecided].sum(axis=0)
+    return Basins(
+        ends=ends,
+        committed=np.array(committed) + np.resize(residuals, np.shape(committed)),
+        depth=1 / np.maximum(room, np.square(ends).sum(axis=1).mean() / 10) / len(ends),
+        undecided=profiles[undecided] + np.resize(residuals[::-1], (size, ends.shape[1])),
+        shares=shares / shares.sum(),
+        softness=float(np.median(room)) * 2 / 3,
+    )
+
+
+def _transported(x: np.ndarray, states: States, chain: Chain, profiles: np.ndarray, time_unit: float) -> Paths:
+    """Move cells of each stage straight to the mean of their descendants, around a spline through the stages' means."""
+    assert states.times is not None
+    stage, fraction = states.times.stage[states.sample], np.linspace(0, 1, _STEPS + 1)
+    members = [np.flatnonzero(stage == each) for each in states.stages]
+    times = np.r_[0, chain.gaps.cumsum()]
+    spline = PchipInterpolator(times, [x[rows].mean(axis=0) for rows in members])
+    starts, expected = [], []
+    for rows, coupling, time, gap in zip(members, chain.couplings, times, chain.gaps, strict=False):
+        rows = _spread_over(rows, states.z[states.sample[rows], 0], _MOVING_CELLS // len(chain.gaps))
+        landmark = states.landmark[states.sample[rows]]
+        before, after = profiles[landmark], coupling[landmark] @ profiles / coupling[landmark].sum(axis=1)[:, None]
+        straight = before + fraction[:, None, None] * (after - before)
+        expected.append(straight - straight.mean(axis=1, keepdims=True) + spline(time + fraction * gap)[:, None])
+        starts.append(x[rows] - x[rows].mean(axis=0) + spline(time))
+    return _weighted(np.array(starts), np.stack(expected, axis=1), chain.gaps / time_unit)
+
+
+def _walked(x: np.ndarray, states: States, chain: Chain, profiles: np.ndarray) -> Paths:
+    """Let cells walk for one interval, in continuous time and at a rate that makes pseudotime rise evenly."""
+    stopping = chain.absorption.sum(axis=1)
+    pseudotime = chain.pseudotime * _UNTIMED_INTERVALS / np.average(chain.pseudotime, weights=stopping * chain.mass)
+    rate = (1 - stopping) / np.maximum(chain.walk @ pseudotime - pseudotime, 1e-3)
+    generator = rate[:, None] * (chain.walk - np.eye(len(rate)))
+    step = np.linalg.inv(np.eye(len(rate)) - generator / _STEPS)  # implicit, since the rates are far apart
+    landmark = states.landmark[states.sample]
+    rows = _spread_over(np.arange(len(x)), pseudotime[landmark], _MOVING_CELLS).reshape(_UNTIMED_INTERVALS, -1)
+    futures = [profiles]
+    for _ in range(_STEPS):
+        futures.append(step @ futures[-1])
+    expected = np.array(futures)[:, landmark[rows]]
+    noise = x[rows] - expected[0]
+    return _weighted(x[rows] - noise.mean(axis=1, keepdims=True), expected, np.ones(_UNTIMED_INTERVALS))
+
+
+def _spread_over(rows: np.ndarray, position: np.ndarray, size: int) -> np.ndarray:
+    """Take `size` rows at even quantiles of their `position`, more than once if there are too few."""
+    return thinned(np.repeat(rows[np.argsort(position, kind="stable")], -(-size // len(rows))), size)
+
+
+def _weighted(start: np.ndarray, expected: np.ndarray, duration: np.ndarray) -> Paths:
+    """Weigh intervals by their squared length, and so that standing still costs about 1."""
+    weight, shift = duration**2 / np.sum(duration**2), expected[1:] - expected[0]
+    still = np.square(shift).sum(axis=3).mean(axis=2) + MEAN_WEIGHT * np.square(shift.mean(axis=2)).sum(axis=2)
+    spread = np.square(expected[0]).sum(axis=2).mean()
+    return Paths(start, expected, duration, weight / (still.mean(axis=0) @ weight + 0.02 * spread + 1e-12))

@@ -1,28 +1,81 @@
-"""How well a network reproduces each stage."""
+"""How well a network reproduces each stage, and the fates."""
+
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
-from ._losses import energy_distance
+from .._numerics import closest, in_threads, squared_distances
+from ._fit import has_valley
 from ._network import Network
 from ._simulation import Simulation
 
 _CELLS = 128
 _LEAST_STEPS = 8
+_RUNS_PER_BATCH = 256
+
+
+class Valleys(NamedTuple):
+    """What becomes of the terminal states under a network."""
+
+    states: np.ndarray  # fates × genes: the floor of each valley, or the terminal state itself if it has none
+    stable: np.ndarray  # which have one
 
 
 def stage_errors(
-    network: Network, stages: list[np.ndarray], times: np.ndarray, scale: np.ndarray, rng: np.random.Generator
+    network: Network,
+    x: np.ndarray,
+    denoised: np.ndarray,
+    stages: list[np.ndarray],
+    times: np.ndarray,
+    scale: np.ndarray,
+    rng: np.random.Generator,
 ) -> dict[str, np.ndarray]:
     """Compare each stage's cells with those of the stage before, after simulating these and as they were.
 
-    The errors are energy distances between genes divided by `scale`; the first stage has none.
+    `stages` holds the rows of `x` in each. The errors are energy distances between genes divided by `scale`; the first stage has none.
     """
-    stages = [cells[rng.permutation(len(cells))[:_CELLS]] for cells in stages]
     errors = np.full((2, len(stages)), np.nan)
-    for stage, gap in enumerate(np.diff(times), start=1):
-        before, real = stages[stage - 1], stages[stage]
+    for stage, gap in enumerate(np.diff(times)):
+        before, real = x[stages[stage][:_CELLS]], x[stages[stage + 1][:_CELLS]]
         simulation = Simulation(network, before)
         simulation.run(gap, rng, _LEAST_STEPS)
-        for row, cells in enumerate((simulation.states, before)):
-            errors[row, stage] = max(energy_distance(np, cells / scale, real / scale)[0], 0)
+        for row, cells in enumerate((simulation.measured(before - denoised[stages[stage][:_CELLS]]), before)):
+            errors[row, stage + 1] = max(energy_distance(cells / scale, real / scale), 0)
     return {"error": errors[0], "error_standing_still": errors[1]}
+
+
+def energy_distance(x: np.ndarray, y: np.ndarray) -> float:
+    """Give the unbiased energy distance between two samples (Székely and Rizzo 2013)."""
+    within = sum(np.sqrt(squared_distances(v, v)).sum() / max(len(v) * (len(v) - 1), 1) for v in (x, y))
+    return float(2 * np.sqrt(squared_distances(x, y)).mean() - within)
+
+
+def find_valleys(network: Network, ends: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> Valleys:
+    """Let the terminal states (fates × genes) run downhill. `centre` and `scale` standardise the genes."""
+    simulation = Simulation(network, ends)
+    simulation.settle()
+    stable = has_valley((ends - centre) / scale, (simulation.states - centre) / scale)
+    return Valleys(np.where(stable[:, None], simulation.states, ends), stable)
+
+
+def simulated_fates(
+    network: Network,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    scale: np.ndarray,
+    duration: float,
+    rng: np.random.Generator,
+    xp: ModuleType,
+) -> np.ndarray:
+    """Run with noise for `duration` and then downhill. Give the nearest of the `ends` to where each start rests."""
+
+    def nearest_end(batch: tuple[np.ndarray, np.random.Generator]) -> np.ndarray:
+        simulation = Simulation(network, batch[0], xp=xp)
+        simulation.run(duration, batch[1])
+        simulation.settle()
+        return closest(simulation.states / scale, ends / scale)
+
+    batches = np.array_split(starts, -(-len(starts) // _RUNS_PER_BATCH) if xp is np else 1)
+    jobs = list(zip(batches, rng.spawn(len(batches)), strict=True))
+    return np.concatenate(list(in_threads(nearest_end, jobs, "Simulating")))

@@ -5,21 +5,27 @@ from functools import reduce
 from operator import matmul
 from types import ModuleType
 
-from .._numerics import Array
+import numpy as np
+
+from .._numerics import Array, to_numpy
+
+_SETTLING_RATE = 0.5
+_SETTLED = 1e-3  # mean drift, in widths of the genes' sigmoids
+_MAX_SETTLING_STEPS = 500
 
 
 @dataclass(frozen=True)
 class Dynamics:
     """dx = decay ∘ (target(x) − x) dt + noise ∘ dB.
 
-    target(x) = reach ∘ (A f + bias), with A symmetric and f = tanh(steepness ∘ (x − midpoint)).
+    target(x) = amplitude ∘ (A f + bias), with A symmetric and f = tanh(steepness ∘ (x − midpoint)).
     States have genes on their last axis.
     """
 
     xp: ModuleType
     factors: tuple[Array, ...]  # their product is A
     bias: Array
-    reach: Array
+    amplitude: Array
     decay: Array
     steepness: Array
     midpoint: Array
@@ -33,13 +39,25 @@ class Dynamics:
         """Multiply by A."""
         return reduce(matmul, self.factors, f)
 
-    def pull(self, x: Array, f: Array) -> Array:
-        """target(x) − x, given the activation of x. It is −reach ∘ ∂energy/∂f."""
-        pull = self.couple(f)
-        pull += self.bias
-        pull *= self.reach
-        pull -= x
-        return pull
+    def drift(self, x: Array, f: Array) -> Array:
+        """target(x) − x, given the activation of x. It is −amplitude ∘ ∂energy/∂f."""
+        drift = self.couple(f)
+        drift += self.bias
+        drift *= self.amplitude
+        drift -= x
+        return drift
+
+    def settled(self, x: Array, free: Array | float = 1.0) -> Array:
+        """Go downhill until nearly all states rest. The `free` genes move at one rate, which keeps the attractors."""
+        for step in range(_MAX_SETTLING_STEPS):
+            change = self.drift(x, self.activation(x))
+            change *= _SETTLING_RATE * free
+            x = x + change
+            if step % 10 == 9:
+                speed = to_numpy(self.xp.abs(change) @ self.steepness) * 2 / _SETTLING_RATE / x.shape[-1]
+                if np.quantile(speed, 0.98) < _SETTLED:
+                    break
+        return x
 
     def leak(self, x: Array, f: Array) -> Array:
         """∫ x df from f = 0, gene by gene."""
@@ -47,6 +65,6 @@ class Dynamics:
         return x * f - self.xp.abs(x - self.midpoint) + self.xp.log1p(self.xp.abs(f)) / self.steepness
 
     def energy(self, x: Array) -> Array:
-        """−½ fᵀA f − biasᵀf + Σ leak / reach."""
+        """−½ fᵀA f − biasᵀf + Σ leak / amplitude."""
         f = self.activation(x)
-        return self.leak(x, f) @ (1 / self.reach) - self.xp.vecdot(f, 0.5 * self.couple(f) + self.bias)
+        return self.leak(x, f) @ (1 / self.amplitude) - self.xp.vecdot(f, 0.5 * self.couple(f) + self.bias)

@@ -1,69 +1,97 @@
-"""The default fit: Adam on mini-batches, at a cost that does not depend on the number of cells."""
+"""The default fit: L-BFGS on one fixed objective, at a cost that does not depend on the number of cells."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from types import ModuleType
+from typing import Any
 
 import numpy as np
+from scipy.optimize import OptimizeResult, minimize
 
 from .._feedback import progress
-from .._numerics import to_numpy
-from ._course import Course
+from .._numerics import Array, to_numpy
+from ._course import Course, valley_room
 from ._dynamics import Dynamics
-from ._objective import Objective
-from ._parameters import Parameters
+from ._losses import Basins, Paths, descent, flow, prior, valleys
+from ._parameters import Parameters, Values, added
+from ._start import hebbian_start
 
-_STEPS = 150
-_RATE = 0.03
-_MOMENTUM, _MEMORY = 0.8, 0.95
-_FIRST_DECAY, _MAX_DECAY = 0.25, 3.0  # per unit of the course's time
+_TOLERANCE, _WINDOW = 0.01, 10  # it has converged once so many steps lower the loss by less than this share
+_MAX_STEPS = 2000
+_DEEPENINGS = 2
+_PROCESS_NOISE = 0.5  # the SD that the noise keeps up, as a share of that of the measurement noise
 
 
 def fit_dynamics(
-    course: Course, edge_scale: np.ndarray | None, rng: np.random.Generator, xp: ModuleType = np
+    course: Course, edge_scale: np.ndarray | None, xp: ModuleType = np, min_steps: int = 0
 ) -> tuple[Dynamics, np.ndarray]:
-    """Fit in the course's standardised units. Also return the loss at each step."""
-    parameters = _first_guess(course, edge_scale, xp)
-    objective = Objective(course, parameters, rng)
-    pace = dict.fromkeys(parameters.values, 1.0) | {"axes": course.cells.shape[1] ** -0.5, "core": 0.5, "bias": 0.5}
-    mean, square = dict.fromkeys(pace, 0.0), dict.fromkeys(pace, 0.0)
-    losses = []
-    for step in progress(range(1, _STEPS + 1), "Fitting the network"):
-        loss, gradient = objective(parameters)
-        losses.append(loss)
-        rate = _RATE * min(1, 2 * (1 - step / _STEPS) + 0.02) * (1 - _MEMORY**step) ** 0.5 / (1 - _MOMENTUM**step)
-        values = {}
-        for name, slope in gradient.items():
-            mean[name] = _MOMENTUM * mean[name] + (1 - _MOMENTUM) * slope
-            square[name] = _MEMORY * square[name] + (1 - _MEMORY) * slope * slope
-            values[name] = parameters.values[name] - rate * pace[name] * mean[name] / (xp.sqrt(square[name]) + 1e-9)
-        values["log_decay"] = xp.minimum(values["log_decay"], float(np.log(_MAX_DECAY)))
-        values["core"] = (values["core"] + values["core"].T) / 2
-        parameters = replace(parameters, values=values)
-    return parameters.dynamics, to_numpy(xp.stack(losses))
+    """Minimise flow + valleys + descent + prior in the course's standardised units. Also give the loss at each step.
+
+    A terminal state that is left without a valley gets more weight, and the fit goes on.
+    """
+    parameters = start = replace(_on_device(hebbian_start(course, edge_scale), xp), xp=xp)
+    paths, basins, ends = _on_device(course.paths, xp), course.basins, course.basins.ends
+    objective = partial(_objective, start, paths, _on_device(course.ranked, xp), _on_device(course.progress, xp))
+    losses: list[float] = []
+    for _ in range(1 + _DEEPENINGS):
+        parameters = _minimise(partial(objective, _on_device(basins, xp)), parameters, losses, min_steps)
+        shallow = ~has_valley(ends, to_numpy(parameters.dynamics.settled(_on_device(ends, xp))))
+        if not shallow.any():
+            break
+        basins = replace(basins, depth=np.where(shallow, 5 * basins.depth, basins.depth))
+    noise = _PROCESS_NOISE * xp.sqrt(2 * parameters.dynamics.decay) * _on_device(course.measurement_noise, xp)
+    return replace(parameters.dynamics, noise=noise), np.array(losses)
 
 
-def _first_guess(course: Course, edge_scale: np.ndarray | None, xp: ModuleType) -> Parameters:
-    """Start from a network that only removes noise from cells. Its weights are ridge partial correlations."""
-    x, axes = course.cells, course.axes
-    f, zeros = np.tanh(x), np.zeros(x.shape[1])
-    signal = slice(axes.n_signal)
-    scatter = np.maximum(1 - axes.loadings[:, signal] ** 2 @ axes.variance[signal], 0.05)
-    # Axes past the last are left out, so the last one's weight is taken off all: that only changes the diagonal.
-    kept = axes.variance / (axes.variance + 1)
-    values = {
-        "axes": axes.loadings,
-        "core": np.diag((kept - kept[-1]) * kept[0] / (kept[0] - kept[-1] + 1e-3) + 1e-3),
-        "bias": zeros,
-        "log_reach": -np.log(np.maximum((f * x).mean(axis=0), 0.1)),
-        "log_decay": zeros + np.log(_FIRST_DECAY),
-        "log_steepness": zeros,
-        "midpoint": zeros,
-        "log_noise": np.log(2 * _FIRST_DECAY * scatter) / 2,
-    }
-    values = {name: value.astype(np.float32) for name, value in values.items()}
-    if edge_scale is not None:
-        edge_scale = (edge_scale / np.sqrt(np.mean(edge_scale**2))).astype(np.float32)
-    values["bias"] = -Parameters(np, values, edge_scale).dynamics.couple(f.mean(axis=0))
-    values["log_temperature"] = np.log(Parameters(np, values, edge_scale).dynamics.energy(x[::4]).std() + 1e-3)
-    values = {name: xp.asarray(value) for name, value in values.items()}
-    return Parameters(xp, values, None if edge_scale is None else xp.asarray(edge_scale))
+def has_valley(ends: np.ndarray, resting: np.ndarray) -> np.ndarray:
+    """Whether each of the standardised `ends` is `resting` well within its own room once it has run downhill."""
+    return np.square(resting - ends).sum(axis=1) <= valley_room(ends) / 2
+
+
+def _objective(
+    start: Parameters, paths: Paths, ranked: Array, ranks: Array, basins: Basins, at: Parameters
+) -> tuple[Array, Values]:
+    terms = flow(at, paths), valleys(at, basins), descent(at, ranked, ranks), prior(at, start)
+    return sum(value for value, _ in terms), added(*(gradient for _, gradient in terms))
+
+
+def _on_device(value: Any, xp: ModuleType) -> Any:
+    """Move an array, or those in a dict or dataclass, to the array library as float32."""
+    if isinstance(value, np.ndarray):
+        return xp.asarray(value.astype(np.float32))
+    if isinstance(value, dict):
+        return {name: _on_device(item, xp) for name, item in value.items()}
+    return replace(value, **_on_device(vars(value), xp)) if isinstance(value, Parameters | Paths | Basins) else value
+
+
+def _minimise(objective: Callable[[Parameters], tuple[Array, Values]], start: Parameters, losses: list[float], min_steps: int) -> Parameters:
+    """Run L-BFGS from `start` until it converges, and append the loss at each step."""
+    xp, (n_genes, rank) = start.xp, start.values["axes"].shape
+    # In these units a step of length 1 changes the loss by about 1, whichever parameters it moves.
+    units = {name: float(np.sqrt(rank if name == "axes" else n_genes)) for name in start.values}
+    bounds, first = np.cumsum([0, *(value.size for value in start.values.values())]).tolist(), len(losses)
+
+    def unpack(step: np.ndarray) -> Parameters:
+        change = xp.asarray(step.astype(np.float32))
+        values = {
+            name: value + units[name] * xp.reshape(change[low:high], value.shape)
+            for (name, value), low, high in zip(start.values.items(), bounds, bounds[1:], strict=False)
+        }
+        return replace(start, values=values)
+
+    def evaluate(step: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = objective(unpack(step))
+        packed = xp.concat([xp.reshape(unit * gradient[name], (-1,)) for name, unit in units.items()])
+        return float(value), to_numpy(packed).astype(float)
+
+    def watch(intermediate_result: OptimizeResult) -> None:
+        losses.append(intermediate_result.fun)
+        next(steps)
+        if len(losses) - first > max(_WINDOW, min_steps) and losses[-1] > (1 - _TOLERANCE) * losses[-1 - _WINDOW]:
+            raise StopIteration
+
+    steps = iter(progress(iter(range(_MAX_STEPS + 1)), "Fitting the network"))
+    options = {"maxiter": _MAX_STEPS, "ftol": 0, "maxcor": 15}
+    with np.errstate(over="ignore", invalid="ignore"):  # a trial step may overflow, and is then shortened
+        return unpack(minimize(evaluate, np.zeros(bounds[-1]), jac=True, method="L-BFGS-B", callback=watch, options=options).x)

@@ -1,138 +1,117 @@
-"""The four terms of the default fit. Each gives its weighted value and its exact gradient."""
+"""The terms of the default fit. Each gives its value and its exact gradient."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from types import ModuleType
 
-from .._numerics import Array
+from .._numerics import NEGLIGIBLE, Array
 from ._parameters import Parameters, Values, added
 from ._rollout import Rollout
 
-_PATH_WEIGHT = 0.7
-_ODDS_WEIGHT = 0.8
-SETTLING_RATE = 0.5
-
-
-def energy_distance(xp: ModuleType, x: Array, y: Array) -> tuple[Array, Array]:
-    """Unbiased energy distance between samples (… × cells × genes), and its gradient with respect to `x`."""
-    n, m = x.shape[-2], y.shape[-2]
-    across, within_x, within_y = _distances(xp, x, y), _distances(xp, x, x), _distances(xp, y, y)
-    others_x, others_y = ((1 - xp.eye(size, dtype=x.dtype)) / max(size * (size - 1), 1) for size in (n, m))
-    value = 2 * xp.mean(across, axis=(-2, -1))
-    value = value - xp.sum(others_x * within_x, axis=(-2, -1)) - xp.sum(others_y * within_y, axis=(-2, -1))
-    attraction, repulsion = 2 / (n * m) / across, 2 * others_x / within_x
-    net = xp.sum(attraction, axis=-1, keepdims=True) - xp.sum(repulsion, axis=-1, keepdims=True)
-    return value, net * x - attraction @ y + repulsion @ x
+MEAN_WEIGHT = 8.0  # a stage's mean is known far better than one cell's future
+_SETTLING_STEPS, _SETTLING_RATE = 6, 0.9
+_REST_WEIGHT, _SHARES_WEIGHT, _DESCENT_WEIGHT = 10.0, 0.3, 2.0
+# The weights of the prior. Each multiplies a mean over the genes, so none fades as genes are added.
+_HEBBIAN, _PER_GENE, _COMMON_DECAY = 0.6, 0.03, 0.3
 
 
 @dataclass(frozen=True)
-class Intervals:
-    """What `transport` knows of the stretches between stages."""
+class Paths:
+    """Where the flow takes some cells."""
 
+    start: Array  # intervals × cells × genes, as measured
+    expected: Array  # (steps + 1) × intervals × cells × genes: the denoised start, then evenly spaced times
     duration: Array  # intervals
-    shift: Array  # intervals × genes, the change of the mean
     weight: Array  # intervals
-    spacing: float  # typical distance between two cells; it turns an energy distance into a squared length
-    lineage_axes: Array  # genes × axes along which the terminal populations differ
 
 
-def transport(
-    parameters: Parameters, intervals: Intervals, real: Array, carried: Array, shocks: Sequence[Array]
-) -> tuple[Array, Values, Array]:
-    """Cells simulated from one stage should look like the next, and their mean should get there at an even pace.
+def flow(parameters: Parameters, paths: Paths) -> tuple[Array, Values]:
+    """Cells should follow their paths, while the measurement noise that they start with decays."""
+    xp, shape, n_steps = parameters.xp, paths.start.shape, paths.expected.shape[0] - 1
+    relaxation = parameters.dynamics.decay * paths.duration[:, None, None] / n_steps
+    kept = xp.exp(-relaxation)
+    rate = xp.reshape(xp.broadcast_to(1 - kept, shape), (-1, shape[2]))
+    rollout = Rollout.run(parameters, xp.reshape(paths.start, rate.shape), rate, n_steps)
+    noise, weight = paths.start - paths.expected[0, ...], paths.weight[:, None, None] / (n_steps * shape[1])
+    value, gradients, at_relaxation = 0.0, [], 0.0
+    for step in range(1, n_steps + 1):
+        noise = noise * kept
+        miss = xp.reshape(rollout.states[step], shape) - noise - paths.expected[step, ...]
+        gradient = (miss + MEAN_WEIGHT * xp.mean(miss, axis=1, keepdims=True)) * (2 * weight)
+        value = value + xp.vecdot(xp.reshape(gradient, (-1,)), xp.reshape(miss, (-1,))) / 2
+        at_relaxation = at_relaxation + step * xp.sum(gradient * noise, axis=1, keepdims=True)
+        gradients.append(xp.reshape(gradient, rate.shape))
+    gradient, at_rate = rollout.backward(gradients)
+    at_relaxation = at_relaxation + xp.sum(xp.reshape(at_rate, shape), axis=1, keepdims=True) * kept
+    return value, gradient | {"log_decay": xp.sum(at_relaxation * relaxation, axis=(0, 1))}
 
-    `real` is stages × cells × genes. `carried` (intervals × cells × genes) were themselves simulated from the first
-    stage. They only have to share themselves between the lineages as real cells do, so that small errors in each
-    interval do not add up to wrong odds. Also returns where they arrived. There is a step for each of `shocks`.
+
+@dataclass(frozen=True)
+class Basins:
+    """States, and where they should come to rest."""
+
+    ends: Array  # terminal states × genes
+    committed: Array  # ends × states × genes: each belongs in the valley of its end
+    depth: Array  # ends: the weight of each valley
+    undecided: Array  # states × genes
+    shares: Array  # ends: how those should divide
+    softness: float  # a squared distance, over which one end gives way to the next
+
+
+def valleys(parameters: Parameters, basins: Basins) -> tuple[Array, Values]:
+    """Committed states should come to rest at their ends, and undecided ones divide between the ends as cells do.
+
+    All genes relax at one rate here. Attractors do not depend on the decay rates, so the flow is left to set those.
     """
-    xp, dynamics, n_real = parameters.xp, parameters.dynamics, real.shape[1]
-    start, goal = xp.concat([real[:-1, ...], carried], axis=1), real[1:, ...]
-    step = xp.repeat(intervals.duration / len(shocks), start.shape[1])[:, None]
-    noise = xp.sqrt(step) * dynamics.noise
-    kicks = [noise * shock for shock in shocks]
-    path = Rollout.run(parameters, xp.reshape(start, (-1, start.shape[2])), step * dynamics.decay, kicks)
-    states = [xp.reshape(x, start.shape) for x in path.states]
+    xp, ends, shape = parameters.xp, basins.ends, basins.committed.shape
+    n_committed = shape[0] * shape[1]
+    start = xp.concat([xp.reshape(basins.committed, (-1, shape[2])), basins.undecided])
+    rollout = Rollout.run(parameters, start, _SETTLING_RATE, _SETTLING_STEPS)
+    before, last = (xp.reshape(x[:n_committed, :], shape) for x in rollout.states[-2:])
+    # The last step counts too, or a state that only passes by its end at that moment would do.
+    miss, step, weight = last - ends[:, None, :], last - before, 2 * basins.depth[:, None, None] / shape[1]
+    at_miss, at_step = weight * miss, _REST_WEIGHT * weight * step
+    value = xp.sum(miss * at_miss + step * at_step) / 2
 
-    in_mean = xp.astype(xp.arange(start.shape[1]) < n_real, start.dtype) / n_real
-    means = xp.stack([in_mean @ x for x in states])
-    elapsed = xp.arange(1, len(kicks) + 1, dtype=start.dtype)[:, None, None] / len(kicks)
-    lag = means[1:, ...] - means[0, ...] - elapsed * intervals.shift
-    lag_slope = lag * (2 * _PATH_WEIGHT / len(kicks) * intervals.weight[:, None])
-    slopes = [in_mean[:, None] * slope[:, None, :] for slope in xp.unstack(lag_slope)]
+    closeness = (2 * rollout.states[-1][n_committed:, :] @ ends.T - xp.vecdot(ends, ends)) / basins.softness
+    choice = xp.exp(xp.maximum(closeness - xp.max(closeness, axis=1, keepdims=True), NEGLIGIBLE / 2))
+    choice = choice / xp.sum(choice, axis=1, keepdims=True)
+    shares = xp.mean(choice, axis=0) + 1e-3
+    value = value + _SHARES_WEIGHT * xp.sum(basins.shares * xp.log((basins.shares + 1e-3) / shares))
+    at_choice = -_SHARES_WEIGHT * basins.shares / shares / choice.shape[0]
+    at_undecided = choice * (at_choice - (choice @ at_choice)[:, None]) @ ends * (2 / basins.softness)
 
-    weight, axes, arrived = intervals.spacing * intervals.weight, intervals.lineage_axes, states[-1][:, n_real:, :]
-    distance, slope = energy_distance(xp, states[-1][:, :n_real, :], goal)
-    imbalance, tilt = energy_distance(xp, arrived @ axes, goal @ axes)
-    slopes[-1] += xp.concat([slope, _ODDS_WEIGHT * tilt @ axes.T], axis=1) * weight[:, None, None]
-    value = xp.sum(lag * lag_slope) / 2 + xp.sum(weight * (distance + _ODDS_WEIGHT * imbalance))
-
-    gradient, totals = path.backward([xp.reshape(slope, path.states[0].shape) for slope in slopes])
-    at_rate, at_noise = (sum(a * b for a, b in zip(totals, parts, strict=True)) for parts in (path.pulls, kicks))
-    gradient |= {"log_decay": xp.sum(at_rate * path.rate, axis=0), "log_noise": xp.sum(at_noise, axis=0)}
-    return value, gradient, arrived
+    at_before = xp.concat([xp.reshape(-at_step, (-1, shape[2])), 0 * at_undecided])
+    at_last = xp.concat([xp.reshape(at_miss + at_step, (-1, shape[2])), at_undecided])
+    return value, rollout.backward([0.0] * (_SETTLING_STEPS - 2) + [at_before, at_last])[0]
 
 
-def settling(
-    parameters: Parameters, start: Array, ends: Array, bound_for: Array, kicks: Sequence[Array], weight: float
-) -> tuple[Array, Values, Array]:
-    """States should come to rest at the terminal populations `ends`. Also returns where they got.
-
-    Each state is `bound_for` one of the ends, or for the nearest if that is −1. All genes relax at one rate here:
-    attractors do not depend on the decay rates, so those are left for the time course to decide.
-    """
-    xp = parameters.xp
-    path = Rollout.run(parameters, start, SETTLING_RATE, kicks)
-    # What is left of the kicks themselves is no fault of the network.
-    x = path.states[-1] - reduce(lambda left, kick: (1 - SETTLING_RATE) * left + kick, kicks)
-    end = xp.where(bound_for < 0, xp.argmin(_distances(xp, x, ends), axis=1), bound_for)
-    miss = x - xp.take(ends, end, axis=0)
-    slope = miss * (2 * weight / x.shape[0])
-    return xp.sum(miss * slope) / 2, path.backward([0.0] * (len(kicks) - 1) + [slope])[0], x
-
-
-def descent(parameters: Parameters, x: Array, rank: Array, weight: float) -> tuple[Array, Values]:
-    """Of two cells, the one with the later `rank` should have less energy: a logistic loss on all pairs.
-
-    It asks for the order alone. Asking for a straight line would fight the pace that `transport` needs.
-    """
+def descent(parameters: Parameters, x: Array, progress: Array) -> tuple[Array, Values]:
+    """Energy should fall: 1 + its correlation with the `progress` of cells, which has mean 0 and length 1."""
     xp, dynamics = parameters.xp, parameters.dynamics
-    temperature = xp.exp(parameters.values["log_temperature"])
-    energy = dynamics.energy(x) / temperature
-    rise, later = energy[:, None] - energy, xp.maximum(rank[:, None] - rank, 0.0)
-    later = later * (weight / (xp.sum(later) + 1e-9))
-    lean = xp.tanh(rise / 2)
-    value = xp.sum(later * (xp.maximum(rise, 0.0) - xp.log((1 + xp.abs(lean)) / 2)))
-    wrong = later * (1 + lean) / 2
-    slope = (xp.sum(wrong, axis=1) - xp.sum(wrong, axis=0)) / temperature
-
     f = dynamics.activation(x)
-    leak = dynamics.leak(x, f)
-    at_activation = dynamics.pull(x, f) * (f * f - 1) * (dynamics.steepness / dynamics.reach) * slope[:, None]
-    output, total_leak = slope @ f / dynamics.reach, slope @ leak / dynamics.reach
-    direct = {
-        "bias": -(slope @ f),
-        "log_reach": -total_leak,
-        "midpoint": output,
-        "log_steepness": dynamics.midpoint * output - total_leak,
-        "log_temperature": -xp.sum(wrong * rise),
-    }
-    coupling = parameters.through_coupling(f * (-0.5 * slope[:, None]), f)
-    return value, added(direct, coupling, parameters.through_activation(at_activation, x))
+    leak, field = dynamics.leak(x, f), dynamics.couple(f)
+    energy = leak @ (1 / dynamics.amplitude) - xp.vecdot(f, field) / 2 - f @ dynamics.bias
+    energy = energy - xp.mean(energy)
+    length = xp.sqrt(xp.vecdot(energy, energy)) + 1e-12
+    correlation = xp.vecdot(energy, progress) / length
+    at_energy = _DESCENT_WEIGHT * (progress - correlation * energy / length) / length
+
+    at_state = (x / dynamics.amplitude - field - dynamics.bias) * (1 - f * f) * dynamics.steepness * at_energy[:, None]
+    output, total_leak = at_energy @ f / dynamics.amplitude, at_energy @ leak / dynamics.amplitude
+    direct = {"log_amplitude": -total_leak, "midpoint": output, "log_steepness": dynamics.midpoint * output - total_leak}
+    coupling = parameters.through_coupling(f * (-0.5 * at_energy[:, None]), f)
+    shape, bias = parameters.through_activation(at_state, x), parameters.through_bias(-(at_energy @ f))
+    return _DESCENT_WEIGHT * (1 + correlation), added(direct, coupling, shape, bias)
 
 
-def anchoring(parameters: Parameters, pattern: Parameters, weight: float) -> tuple[Array, Values]:
-    """Between genes, the weights should stay near a multiple of those of `pattern`.
-
-    Many networks move cells in the same way. This chooses the one whose edges best match the partial correlations.
-    """
-    axes, size = parameters.values["axes"], pattern.overlap(pattern) + 1e-12
-    multiple = parameters.overlap(pattern) / size
-    stray = parameters.between_genes(axes) - multiple * pattern.between_genes(axes)
-    value = weight * (parameters.overlap(parameters) / size - multiple**2)
-    return value, parameters.through_low_rank(stray * (2 * weight / size))
-
-
-def _distances(xp: ModuleType, x: Array, y: Array) -> Array:
-    squared = xp.vecdot(x, x)[..., :, None] + xp.vecdot(y, y)[..., None, :] - 2 * x @ xp.matrix_transpose(y)
-    return xp.sqrt(xp.maximum(squared, 1e-3))  # the floor hides rounding between copies of a cell
+def prior(parameters: Parameters, start: Parameters) -> tuple[Array, Values]:
+    """Parameters should stay near their `start`. Many networks move cells alike, and this picks one of them."""
+    xp, axes, hebbian = parameters.xp, parameters.values["axes"], start.values["axes"]
+    own, cross, size = axes.T @ axes, hebbian.T @ axes, xp.sum((hebbian.T @ hebbian) ** 2)
+    value = _HEBBIAN * (xp.sum(own**2) - 2 * xp.sum(cross**2) + size) / size
+    gradient = {"axes": 4 * _HEBBIAN / size * (axes @ own - hebbian @ cross)}
+    # The common level of the amplitudes is free, since W could take its place.
+    for name, common in {"midpoint": _PER_GENE, "log_steepness": _PER_GENE, "log_amplitude": 0, "log_decay": _COMMON_DECAY}.items():
+        change = parameters.values[name] - start.values[name]
+        gradient[name] = 2 * (_PER_GENE * change + (common - _PER_GENE) * xp.mean(change)) / change.shape[0]
+        value = value + xp.vecdot(gradient[name], change) / 2
+    return value, gradient

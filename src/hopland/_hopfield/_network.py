@@ -10,7 +10,7 @@ import numpy as np
 from .._numerics import to_numpy
 from ._dynamics import Dynamics
 
-_PROBES = 32  # more than the rank of the default fit
+_PROBES = 66  # more than the rank of the default fit
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,13 @@ class Network:
     @classmethod
     def from_standardised(cls, fitted: Dynamics, centre: np.ndarray, scale: np.ndarray, time_unit: float) -> Self:
         """Express dynamics of (V − centre) / scale over time / time_unit in the data's own units."""
-        bias, reach, decay, steepness, midpoint, noise = (
+        bias, amplitude, decay, steepness, midpoint, noise = (
             to_numpy(values).astype(float)
-            for values in (fitted.bias, fitted.reach, fitted.decay, fitted.steepness, fitted.midpoint, fitted.noise)
+            for values in (fitted.bias, fitted.amplitude, fitted.decay, fitted.steepness, fitted.midpoint, fitted.noise)
         )
         coupling = to_numpy(fitted.couple(fitted.xp.eye(len(bias), dtype=fitted.bias.dtype))).astype(float)
         weights, decay = coupling + coupling.T, decay / time_unit
-        gain = scale * reach * decay
+        gain = scale * amplitude * decay
         drive = gain * (bias - weights.sum(axis=1) / 2) + decay * centre
         sigmoid = centre + scale * midpoint, scale / (2 * steepness)
         return cls(weights, gain, decay, drive, *sigmoid, noise=scale * noise / np.sqrt(time_unit))
@@ -52,7 +52,7 @@ class Network:
     def velocity(self, states: np.ndarray) -> np.ndarray:
         """dV/dt without noise, which is −C ∘ ∂E/∂U."""
         dynamics = self.dynamics(np, states.dtype)
-        return dynamics.decay * dynamics.pull(states, dynamics.activation(states))
+        return dynamics.decay * dynamics.drift(states, dynamics.activation(states))
 
     def energy(self, states: np.ndarray) -> np.ndarray:
         """E = −½ UᵀWU − Σ (I/C) U + Σ (δ/C) [μU + σ (U ln U + (1 − U) ln(1 − U))], the Lyapunov function."""
@@ -72,7 +72,7 @@ class Network:
         coupling = self.weights / 2
         if len(coupling) <= 2 * _PROBES:
             return (coupling,)
-        basis = np.linalg.qr(coupling @ np.random.default_rng(0).normal(size=(len(coupling), _PROBES)))[0]
-        projected = basis.T @ coupling
-        exact = np.linalg.norm(coupling - basis @ projected) < 1e-5 * np.linalg.norm(coupling)
-        return (basis, projected) if exact else (coupling,)
+        probed = coupling @ np.random.default_rng(0).normal(size=(len(coupling), _PROBES))
+        basis, singular, _ = np.linalg.svd(probed, full_matrices=False)
+        basis = basis[:, singular > 1e-5 * singular[0]]
+        return (basis, basis.T @ coupling) if 0 < basis.shape[1] < _PROBES else (coupling,)

@@ -14,60 +14,56 @@ Values: TypeAlias = dict[str, Any]
 
 @dataclass(frozen=True)
 class Parameters:
-    """Dynamics with the coupling A = edge_scale ∘ (axes · core · axesᵀ), and positive values held as logarithms.
+    """Dynamics whose target is offset + amplitude ∘ A (f − mean_activation), with A = edge_scale ∘ (axes · axesᵀ).
 
-    The low rank keeps a step of the fit linear in the number of genes.
+    The low rank keeps a step of the fit linear in the number of genes. Positive values are held as logarithms.
     """
 
     xp: ModuleType
     values: Values
+    mean_activation: Array  # taken off, so that a change of A does not move the mean of the targets
     edge_scale: Array | None = None  # genes × genes, from a prior network
 
     @cached_property
-    def _half(self) -> Array:
-        return self.values["axes"] @ self.values["core"]
-
-    def between_genes(self, columns: Array) -> Array:
-        """Multiply `columns` by axes · core · axesᵀ less its diagonal, without forming it."""
-        axes = self.values["axes"]
-        return self._half @ (axes.T @ columns) - self.xp.vecdot(self._half, axes)[:, None] * columns
-
-    def overlap(self, other: "Parameters") -> Array:
-        """Sum, over pairs of different genes, this coupling times the other's, both before `edge_scale`."""
-        return self.xp.sum(other.between_genes(self.values["axes"]) * self._half)
-
-    @cached_property
     def dynamics(self) -> Dynamics:
-        """The equations that these values stand for."""
-        xp, values = self.xp, self.values
-        thin = values["axes"], self._half.T
-        factors = thin if self.edge_scale is None else (self.edge_scale * (thin[0] @ thin[1]),)
-        positive = {name: xp.exp(values[f"log_{name}"]) for name in ("reach", "decay", "steepness", "noise")}
-        return Dynamics(xp, factors, bias=values["bias"], midpoint=values["midpoint"], **positive)
-
-    def through_low_rank(self, along_axes: Array) -> Values:
-        """Carry a symmetric gradient S with respect to axes · core · axesᵀ back to its factors, given S · axes."""
-        return {"axes": 2 * along_axes @ self.values["core"], "core": self.values["axes"].T @ along_axes}
+        """The equations that these values stand for, without noise."""
+        xp, values, axes = self.xp, self.values, self.values["axes"]
+        factors = (axes, axes.T) if self.edge_scale is None else (self.edge_scale * (axes @ axes.T),)
+        positive = {name: xp.exp(values[f"log_{name}"]) for name in ("amplitude", "decay", "steepness")}
+        zeros = xp.zeros_like(values["offset"])
+        unbiased = Dynamics(xp, factors, bias=zeros, midpoint=values["midpoint"], noise=zeros, **positive)
+        bias = values["offset"] / unbiased.amplitude - unbiased.couple(self.mean_activation)
+        return Dynamics(**vars(unbiased) | {"bias": bias})
 
     def through_coupling(self, left: Array, right: Array) -> Values:
         """Give the gradient of Σ leftᵢᵀ A rightᵢ over rows i."""
-        if self.edge_scale is not None:
-            slope = left.T @ right
-            return self.through_low_rank(self.edge_scale * (slope + slope.T) / 2 @ self.values["axes"])
-        left_axes, right_axes = left @ self.values["axes"], right @ self.values["axes"]
-        core = left_axes.T @ right_axes
-        return {"axes": (left.T @ right_axes + right.T @ left_axes) @ self.values["core"], "core": (core + core.T) / 2}
+        axes = self.values["axes"]
+        if self.edge_scale is None:
+            return {"axes": left.T @ (right @ axes) + right.T @ (left @ axes)}
+        gradient = left.T @ right
+        return {"axes": self.edge_scale * (gradient + gradient.T) @ axes}
 
-    def through_activation(self, slope: Array, x: Array) -> Values:
+    def through_bias(self, gradient: Array) -> Values:
+        """Carry a gradient with respect to the dynamics' bias back to the values that make it."""
+        at_offset = gradient / self.dynamics.amplitude
+        coupling = self.through_coupling(-gradient[None, :], self.mean_activation[None, :])
+        return {"offset": at_offset, "log_amplitude": -at_offset * self.values["offset"]} | coupling
+
+    def through_activation(self, gradient: Array, x: Array) -> Values:
         """Carry a gradient with respect to the states `x`, through their activation alone, back to its shape."""
-        total = self.xp.sum(slope, axis=0)
-        return {"midpoint": -total, "log_steepness": self.xp.sum(slope * x, axis=0) - self.values["midpoint"] * total}
+        total = column_sums(self.xp, gradient)
+        return {"midpoint": -total, "log_steepness": column_sums(self.xp, gradient * x) - self.values["midpoint"] * total}
 
 
 def added(*gradients: Values) -> Values:
     """Sum partial gradients."""
     total: Values = {}
     for gradient in gradients:
-        for name, slope in gradient.items():
-            total[name] = total[name] + slope if name in total else slope
+        for name, part in gradient.items():
+            total[name] = total[name] + part if name in total else part
     return total
+
+
+def column_sums(xp: ModuleType, matrix: Array) -> Array:
+    """Sum over rows, as a product, which BLAS does faster than NumPy's reduction."""
+    return xp.ones(matrix.shape[0], dtype=matrix.dtype) @ matrix

@@ -1,42 +1,42 @@
-"""From a sample of cells to a network in the data's units."""
+"""From a sample of cells and their flow to a network in the data's units."""
 
 from dataclasses import dataclass
 from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
-from .._cells import Times
+from .._flow import Flow
 from ._course import Course
 from ._fit import fit_dynamics
 from ._network import Network
 
 
+class Trained(NamedTuple):
+    """A fitted network, and the loss at each step."""
+
+    network: Network
+    loss: np.ndarray
+
+
 @dataclass(frozen=True)
 class Training:
-    """All that the default fit needs besides cells and times. It is stored, so that the fit can be repeated."""
+    """All that the default fit needs besides the cells and their flow. It is stored, so that the fit can be repeated."""
 
     centre: np.ndarray  # each gene's mean
     scale: np.ndarray  # each gene's SD
-    root: np.ndarray  # the state where a fit without times starts
-    prior: np.ndarray | None = None  # edges × 2, positions of genes
-    prior_strength: float = 0.0
+    prior: np.ndarray | None  # edges × 2, positions of genes
+    prior_strength: float
 
     def standardise(self, x: np.ndarray) -> np.ndarray:
         """Expression in SDs from the mean."""
         return ((x - self.centre) / self.scale).astype(np.float32)
 
-    def fit(
-        self, sample: np.ndarray, times: Times | None, rng: np.random.Generator, xp: ModuleType = np
-    ) -> tuple[Network, np.ndarray]:
-        """Fit a network to cells × genes. Also return the loss at each step."""
-        cells = self.standardise(sample)
-        course = (
-            Course.untimed(cells, self.standardise(self.root), rng)
-            if times is None
-            else Course.timed(cells, times, rng)
-        )
-        dynamics, loss = fit_dynamics(course, self._edge_scale(), rng, xp)
-        return Network.from_standardised(dynamics, self.centre, self.scale, course.time_unit), loss
+    def fit(self, sample: np.ndarray, flow: Flow, xp: ModuleType = np, min_steps: int = 0) -> Trained:
+        """Fit a network to the flow's sampled cells × genes."""
+        course = Course.of(self.standardise(sample), flow)
+        dynamics, loss = fit_dynamics(course, self._edge_scale(), xp, min_steps)
+        return Trained(Network.from_standardised(dynamics, self.centre, self.scale, course.time_unit), loss)
 
     def _edge_scale(self) -> np.ndarray | None:
         if self.prior is None:

@@ -1,8 +1,34 @@
 """The only code that knows AnnData's slots."""
 
-from ._expression import check_finite, check_not_counts, expression
-from ._genes import GeneMask, masked_genes
-from ._inputs import Inputs, prepare
+from ._expression import check_finite, check_logged, expression
+from ._genes import GeneMask, check_enough_genes, chosen_genes, masked_genes
+from ._inputs import Inputs, check_times, prepare, read_inputs
+from ._keys import (
+    CHN,
+    CHOSEN_GENES,
+    COORDINATES,
+    DELOREAN,
+    DELOREAN_PSEUDOTIME,
+    DRIVERS,
+    ENERGY,
+    FATES,
+    GROWTH,
+    LANDSCAPE,
+    OUTLIER,
+    PERTURBATIONS,
+    PROJECTION,
+    PSEUDOTIME,
+    REGULATION,
+    REGULATION_STABILITY,
+    STABILITY,
+    STATES,
+    TERMINAL,
+    TERMINAL_FOUND,
+    TRENDS,
+    VELOCITY,
+    fate_column,
+    pseudotime_slot,
+)
 from ._names import (
     CellNames,
     as_names,
@@ -10,16 +36,16 @@ from ._names import (
     check_at_least,
     check_choice,
     computed,
+    gene_names,
     genes_named,
     listing,
     obs_column,
+    shown_names,
     unknown,
     var_column,
 )
 from ._network import (
-    ENERGY,
     Fit,
-    between_fitted_genes,
     check_published_size,
     check_unchanged,
     fitted_sample,
@@ -28,4 +54,5 @@ from ._network import (
     read_fit,
 )
 from ._recipe import Recipe, recall, recall_times
-from ._store import CHN, DELOREAN, FATES, LANDSCAPE, PSEUDOTIME, check_key, read, require, same_result, write
+from ._records import Record, has, read, read_slot, require, same_result
+from ._store import Result, check_key, write

@@ -9,12 +9,10 @@ from scipy.sparse.csgraph import connected_components
 
 from .._cells import Times
 from .._feedback import warn
-from .._numerics import principal_axes
 from ._expression import check_not_empty
 from ._names import listing, obs_column
 from ._time_labels import TimeScale, parse_times
 
-_SHUFFLES = 200
 _MAX_BATCHES = 200
 
 
@@ -62,28 +60,6 @@ def read_batches(adata: AnnData, batch_key: str) -> tuple[np.ndarray, np.ndarray
         )
     names, position = np.unique(np.array([str(label) for label in labels], object), return_inverse=True)
     return position[codes], names
-
-
-def check_times_matter(sample: np.ndarray, stage: np.ndarray, time_key: str | None) -> None:
-    """Warn if stages differ along the main axes of expression by no more than shuffled stages do."""
-    x, members = sample[stage >= 0], stage[stage >= 0, None] == np.unique(stage[stage >= 0])
-    if len(x) < 3 * members.shape[1]:
-        return  # too few cells a stage for the test to have any power
-    x = x / sample.std(axis=0)
-    scores = principal_axes(x, 10).scores(x)
-    weights = (members / np.sqrt(members.sum(axis=0))).T.astype(np.float32)
-    # Two lineages that part symmetrically leave the mean where it was, and change only the spread.
-    if _is_chance(weights, scores) and _is_chance(weights, np.abs(scores)):
-        warn(
-            f"The labels in adata.obs[{time_key!r}] explain nothing: expression differs between them no more than "
-            "between shuffled labels. Check that they belong to these cells."
-        )
-
-
-def _is_chance(weights: np.ndarray, values: np.ndarray) -> bool:
-    rng, observed = np.random.default_rng(0), np.square(weights @ values).sum()
-    shuffles = (values.take(rng.permutation(len(values)), axis=0) for _ in range(_SHUFFLES))
-    return any(np.square(weights @ shuffled).sum() >= observed for shuffled in shuffles)
 
 
 def _check_batches_share_times(design: Design, batch_slot: str, time_slot: str) -> None:

@@ -8,19 +8,24 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ._names import UnknownNameError, check_at_least, genes_named, listing
-from ._network import between_fitted_genes, read_fit
-
-_STABILITY = "chn_stability"
+from ._keys import CHN, REGULATION, REGULATION_STABILITY, STABILITY, WEIGHTS
+from ._names import UnknownNameError, check_at_least, genes_named, listing, shown_names
+from ._network import between_genes
+from ._recipe import Recipe, fitted_genes
+from ._records import require
+from ._regulation import read_regulation
 
 
 @dataclass(frozen=True)
 class Edges:
-    """The weights between the modelled genes, and their stability where it is known."""
+    """The weights between genes, and their stability where it is known."""
 
-    genes: pd.Index
-    weights: np.ndarray
+    genes: pd.Index  # as in `var_names`
+    labels: np.ndarray  # as the user knows them
+    modelled: np.ndarray  # which genes are in the network; the others are only targets
+    weights: np.ndarray  # from row to column
     stability: np.ndarray | None
+    directed: bool
 
     @property
     def between(self) -> np.ndarray:
@@ -29,43 +34,57 @@ class Edges:
 
     @property
     def strength(self) -> np.ndarray:
-        """Each gene's summed absolute weight with the others."""
-        return np.abs(self.between).sum(axis=1)
+        """Each gene's summed absolute weight on the others."""
+        return np.abs(self.weights).sum(axis=1, dtype=float) - np.abs(np.diag(self.weights))
 
     def among(self, positions: np.ndarray) -> Self:
         """Keep these genes, in this order."""
         block = np.ix_(positions, positions)
-        stability = None if self.stability is None else self.stability[block]
-        return replace(self, genes=self.genes[positions], weights=self.weights[block], stability=stability)
+        per_gene = {name: getattr(self, name)[positions] for name in ("genes", "labels", "modelled")}
+        return replace(self, weights=self.weights[block], stability=None if self.stability is None else self.stability[block], **per_gene)
 
-    def strongest(self, n_edges: int | None, touching: np.ndarray | None, *, self_loops: bool) -> np.ndarray:
+    def strongest(self, n_edges: int | None, touching: np.ndarray | None, *, self_loops: bool = False) -> np.ndarray:
         """Rank the edges by absolute weight, and give their ends (2 × edges)."""
         if n_edges is not None:
             check_at_least(1, n_edges=n_edges)
-        wanted = np.triu(self.weights != 0, 0 if self_loops else 1)
+        wanted = self.weights != 0 if self.directed else np.triu(self.weights != 0, 0 if self_loops else 1)
         if touching is not None:
             is_named = np.isin(np.arange(len(self.genes)), touching)
             wanted &= is_named | is_named[:, None]
         return np.array(np.nonzero(wanted))[:, np.argsort(-np.abs(self.weights[wanted]), kind="stable")[:n_edges]]
 
-    def attributes(self, ends: np.ndarray) -> dict[str, np.ndarray]:
-        """Look up the weight and stability of edges."""
-        matrices = {"weight": self.weights, "stability": self.stability}
-        return {name: matrix[*ends] for name, matrix in matrices.items() if matrix is not None}
+    def attributes(self, ends: np.ndarray, *, stability: bool = True) -> dict[str, np.ndarray]:
+        """Look up the weight of edges and, if wanted, their stability, which is NaN unless it was stored."""
+        known = np.full(ends.shape[1], np.nan) if self.stability is None else self.stability[*ends]
+        return {"weight": self.weights[*ends].astype(float)} | ({"stability": known} if stability else {})
 
 
-def read_edges(adata: AnnData) -> Edges:
-    """Read the weights, and the stability if it is stored."""
-    fit = read_fit(adata)
-    stability = between_fitted_genes(adata, _STABILITY, fit.recipe) if _STABILITY in adata.varp else None
-    return Edges(pd.Index(fit.recipe.genes), fit.network.weights, stability)
+def has_direction(adata: AnnData) -> bool:
+    """Whether the fit has directed regulation."""
+    return "regulation" in require(adata, CHN)
 
 
-def edge_ends_named(adata: AnnData, edges: Edges, genes: str | Iterable[str] | None) -> np.ndarray | None:
-    """Positions among the modelled genes of those that the user named, if any."""
+def read_edges(adata: AnnData, gene_symbols: str | None = None, *, directed: bool = False) -> Edges:
+    """Read the symmetric weights W or the directed regulation, and the stability if it is stored."""
+    modelled = require(adata, CHN).decode("recipe", Recipe)
+    fitted_genes(adata, modelled)
+    if directed and not has_direction(adata):
+        raise ValueError('This fit has no directed regulation. Run `hl.tl.chn_fit` again, without `method="paper"`.')
+    genes = pd.Index(read_regulation(adata).recipe.genes if directed else modelled.genes)
+    genes = genes[genes.isin(adata.var_names)]
+    key, stability_key = (REGULATION, REGULATION_STABILITY) if directed else (WEIGHTS, STABILITY)
+    stability = between_genes(adata, stability_key, genes) if stability_key in adata.varp else None
+    labels = shown_names(adata, genes, gene_symbols)
+    return Edges(genes, labels, genes.isin(modelled.genes), between_genes(adata, key, genes), stability, directed)
+
+
+def edge_ends_named(
+    adata: AnnData, edges: Edges, genes: str | Iterable[str] | None, gene_symbols: str | None
+) -> np.ndarray | None:
+    """Positions among the network's genes of those that the user named, if any."""
     if genes is None:
         return None
-    names = adata.var_names[genes_named(adata, genes)].unique()
+    names = adata.var_names[genes_named(adata, genes, gene_symbols)].unique()
     positions = edges.genes.get_indexer(names)
     if (positions < 0).any():
         missing = list(names[positions < 0])

@@ -3,7 +3,7 @@
 import numpy as np
 from anndata import AnnData
 
-from .._cells import Cells
+from .._cells import Cells, looks_unlogged
 from ._names import check_unique, unknown
 
 
@@ -40,14 +40,22 @@ def check_finite(cells: Cells, summary: np.ndarray) -> None:
         cells.genes(np.isfinite(summary).argmin(keepdims=True)).gather(np.ravel)  # reading it raises the error
 
 
-def check_not_counts(sample: np.ndarray, layer: str | None) -> None:
-    """Refuse a sample of the matrix that holds only whole numbers."""
-    if sample.min(initial=0) == 0 and sample.max(initial=0) > 1 and np.array_equal(sample, np.rint(sample)):
-        option = "" if layer is None else f", layer={layer!r}"
-        raise ValueError(
-            f"{matrix_slot(layer)} holds raw counts, and hopland needs log-normalised expression. First run:\n"
-            f"    sc.pp.normalize_total(adata{option})\n    sc.pp.log1p(adata{option})"
-        )
+def check_logged(sample: np.ndarray, layer: str | None) -> None:
+    """Refuse a sample of the matrix that holds counts, or values in proportion to counts."""
+    sample = sample[:500]
+    if sample.min(initial=0) < 0 or sample.max(initial=0) <= 1:
+        return
+    option = "" if layer is None else f", layer={layer!r}"
+    if not sample.all() and np.array_equal(sample, np.rint(sample)):
+        problem, remedy = "holds raw counts", f"    sc.pp.normalize_total(adata{option})\n"
+    elif looks_unlogged(sample):
+        problem, remedy = "does not look logged", f"    sc.pp.normalize_total(adata{option})  # unless that is done\n"
+    else:
+        return
+    raise ValueError(
+        f"{matrix_slot(layer)} {problem}, and hopland needs log-normalised expression. First run:\n"
+        f"{remedy}    sc.pp.log1p(adata{option})"
+    )
 
 
 def matrix_slot(layer: str | None) -> str:

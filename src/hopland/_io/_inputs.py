@@ -1,21 +1,25 @@
 """From an AnnData to the checked cells, genes and times of a fit."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._cells import Cells, Moments, Times, batch_offsets, group_moments, informative_genes
-from ._design import Design, check_times_matter, read_design
-from ._expression import check_finite, check_not_counts, expression
-from ._genes import GeneMask, candidates, check_enough_genes, most_variable, share_of_time, varying
+from .._cells import Cells, Moments, Times, batch_offsets, group_moments, informative_genes, most_variable, share_of_time, stages_differ, varying
+from .._feedback import warn
+from .._numerics import sample_rows
+from ._design import Design, read_design
+from ._expression import check_finite, check_logged, expression
+from ._genes import GeneMask, check_enough_genes, chosen_genes
 from ._recipe import Recipe
 from ._sample import sample_in_order, shuffle_by_name
 
+CANDIDATE_GENES = 2000
 _MIN_CELLS = 5
 _SAMPLE_CELLS = 3000
-_CANDIDATE_GENES = 2000
 
 
 @dataclass(frozen=True)
@@ -24,11 +28,40 @@ class Inputs:
 
     cells: Cells
     times: Times | None
-    mean: np.ndarray  # of each chosen gene over all cells
+    mean: np.ndarray  # of each gene over all cells
     sd: np.ndarray  # likewise, with ddof = 1
-    sample: np.ndarray  # up to a few thousand cells × chosen genes, in an order that ignores the order of the rows
+    of_time: np.ndarray  # the share of each gene's variance that lies between stages
+    variable: np.ndarray  # which genes made the first cut, rather than being asked for
+    sample: np.ndarray  # some thousand cells × genes, in an order that ignores the order of the rows
     sample_rows: np.ndarray
     recipe: Recipe
+
+    @cached_property
+    def ranking(self) -> np.ndarray:
+        """Positions of the variable genes, the most informative first. Genes that were asked for do not change it."""
+        stage = np.zeros(len(self.sample), int) if self.times is None else self.times.stage[self.sample_rows]
+        rows, genes = sample_rows(stage, _SAMPLE_CELLS, None), np.flatnonzero(self.variable)
+        return genes[informative_genes(self.sample[rows].take(genes, axis=1), self.of_time[genes])]
+
+    def best(self, n_genes: int, markers: np.ndarray | None = None, include: np.ndarray | None = None) -> np.ndarray:
+        """Choose the positions of `n_genes` genes: all to `include`, then up to half `markers`, then by the ranking."""
+        include, markers = (np.empty(0, int) if each is None else pd.unique(each) for each in (include, markers))
+        ranking = np.flatnonzero(self.variable) if self.cells.n_genes <= n_genes else self.ranking
+        return np.sort(pd.unique(np.r_[include, markers[: n_genes // 2], ranking])[: max(n_genes, len(include))])
+
+    def positions(self, columns: np.ndarray) -> np.ndarray:
+        """Find columns of the matrix among the genes. Those that were dropped are left out."""
+        found = pd.Index(self.cells.columns).get_indexer(pd.Index(columns))
+        return found[found >= 0]
+
+    def genes(self, positions: np.ndarray) -> Self:
+        """Keep some genes."""
+        if np.array_equal(positions, np.arange(self.cells.n_genes)):
+            return self
+        cells = self.cells.genes(positions)
+        per_gene = {name: getattr(self, name)[positions] for name in ("mean", "sd", "of_time", "variable")}
+        recipe = self.recipe.of(positions)
+        return replace(self, cells=cells, sample=self.sample.take(positions, axis=1), recipe=recipe, **per_gene)
 
 
 def prepare(
@@ -48,44 +81,59 @@ def prepare(
 
     Genes that are `held_out` from a fit need not follow time, so they cast no doubt on the labels.
     """
-    everything = expression(adata, layer)
-    columns, chosen_by_user = candidates(adata, mask_var, max_genes)
+    expression(adata, layer)
+    chosen = chosen_genes(adata, mask_var, max_genes)
+    inputs = read_inputs(adata, time_key, layer, batch_key, allowed=chosen, include=chosen, rng=rng, need_times=need_times)
+    if not held_out:
+        check_times(inputs)
+    return inputs if chosen is not None else inputs.genes(inputs.best(n_genes))
+
+
+def read_inputs(
+    adata: AnnData,
+    time_key: str | None,
+    layer: str | None,
+    batch_key: str | None,
+    *,
+    allowed: np.ndarray | None = None,
+    include: np.ndarray | None = None,
+    n_genes: int = CANDIDATE_GENES,
+    n_cells: int = _SAMPLE_CELLS,
+    tilt: float = 1.0,
+    rng: np.random.Generator | None = None,
+    need_times: bool = False,
+) -> Inputs:
+    """Check the input, and sample the `n_genes` most variable of the `allowed` columns and those to `include`.
+
+    Without `rng`, the cells' names decide the sample.
+    """
+    cells = expression(adata, layer)
     if adata.n_obs < _MIN_CELLS:
         raise ValueError(f"adata has {adata.n_obs} cells, and a fit needs at least {_MIN_CELLS}.")
     design = read_design(adata, time_key, batch_key, need_times=need_times)
-    cells = everything.genes(columns)
-    moments = group_moments(cells.matrix, design.group).genes(columns)
+    cells = cells if allowed is None else cells.genes(allowed)
+    everything, moments = cells.columns, group_moments(cells.matrix, design.group).genes(cells.columns)
     check_finite(cells, moments.within)
 
-    usable = varying(moments)
-    dropped = adata.var_names[columns[~usable]]
-    kept = np.flatnonzero(usable)
-    check_enough_genes(len(kept))
-    if not chosen_by_user:
-        kept = kept[most_variable(moments.genes(kept), design, max(n_genes, _CANDIDATE_GENES))]
-    rows = sample_in_order(shuffle_by_name(adata), design.group_stage[design.group], _SAMPLE_CELLS, rng)
+    usable = np.flatnonzero(varying(moments))
+    check_enough_genes(len(usable))
+    variable = usable[most_variable(moments.genes(usable), design.group_stage, n_genes)]
+    kept = np.union1d(variable, usable[np.isin(everything[usable], () if include is None else include)])
+    rows = sample_in_order(shuffle_by_name(adata), design.group_stage[design.group], n_cells, rng, tilt)
     sample = cells.genes(kept).take(rows)
-    seen = np.ptp(sample, axis=0) > 0
+    seen = sample.max(axis=0) > sample.min(axis=0)
     check_enough_genes(seen.sum())
-    check_not_counts(sample, layer)
-    dropped = dropped.append(adata.var_names[columns[kept[~seen]]])
-    sample = sample.compress(seen, axis=1)
+    check_logged(sample, layer)
     cells, moments = cells.genes(kept[seen]), moments.genes(kept[seen])
-
+    sample = sample if seen.all() else sample.compress(seen, axis=1)
     if batch_key is not None:
-        before = cells.columns
         cells, moments, sample = _without_batches(cells, moments, sample, rows, design)
-        dropped = dropped.append(adata.var_names[np.setdiff1d(before, cells.columns)])
         check_enough_genes(cells.n_genes, "within batches")
-    if design.times is not None and not held_out:
-        check_times_matter(sample, design.times.stage[rows], time_key)
-    if not chosen_by_user:
-        best = informative_genes(sample, share_of_time(moments, design), n_genes)
-        cells, moments, sample = cells.genes(best), moments.genes(best), sample.take(best, axis=1)
 
+    dropped = np.r_[np.delete(everything, usable), np.setdiff1d(everything[kept], cells.columns)]
     recipe = Recipe(
         genes=adata.var_names[cells.columns].to_numpy(object),
-        dropped_genes=dropped.to_numpy(object),
+        dropped_genes=adata.var_names[dropped].to_numpy(object),
         layer=layer,
         time_key=None if design.times is None else time_key,
         time_scale=design.time_scale,
@@ -93,17 +141,30 @@ def prepare(
         batch_names=None if batch_key is None else design.batch_names,
         batch_offsets=cells.offsets,
     )
-    return Inputs(cells, design.times, moments.mean, np.sqrt(moments.variance), sample, rows, recipe)
+    of_time, is_variable = share_of_time(moments, design.group_stage), np.isin(cells.columns, everything[variable])
+    return Inputs(cells, design.times, moments.mean, np.sqrt(moments.variance), of_time, is_variable, sample, rows, recipe)
+
+
+def check_times(inputs: Inputs) -> None:
+    """Warn if expression does not bear out the time labels."""
+    if inputs.times is None:
+        return
+    if not stages_differ(inputs.sample[:_SAMPLE_CELLS], inputs.times.stage[inputs.sample_rows[:_SAMPLE_CELLS]]):
+        warn(
+            f"The labels in adata.obs[{inputs.recipe.time_key!r}] explain nothing: expression differs between them no "
+            "more than between shuffled labels. Check that they belong to these cells."
+        )
 
 
 def _without_batches(
     cells: Cells, moments: Moments, sample: np.ndarray, rows: np.ndarray, design: Design
 ) -> tuple[Cells, Moments, np.ndarray]:
-    batch = design.batch[rows]
-    centred = sample - pd.DataFrame(sample).groupby(batch).transform("mean").to_numpy()
+    batch, few = design.batch[rows], sample[:_SAMPLE_CELLS]
+    centred = few - pd.DataFrame(few).groupby(batch[: len(few)]).transform("mean").to_numpy()
     offsets = batch_offsets(moments, design.group_batch, design.group_stage, centred).astype(np.float32)
     moments = replace(moments, means=moments.means - offsets[design.group_batch])
     # A gene that only marks a batch is constant now.
     left = np.flatnonzero(varying(moments))
     cells = replace(cells, batch=design.batch, offsets=offsets)
-    return cells.genes(left), moments.genes(left), (sample - offsets[batch]).take(left, axis=1)
+    sample -= offsets[batch]
+    return cells.genes(left), moments.genes(left), sample.take(left, axis=1)

@@ -4,8 +4,9 @@ import numpy as np
 from anndata import AnnData
 
 from .._landscape import Landscape
+from ._keys import FATES, LANDSCAPE
 from ._names import computed, unknown
-from ._store import FATES, LANDSCAPE, read
+from ._records import read
 
 
 def read_landscape(adata: AnnData, key: str = LANDSCAPE) -> tuple[Landscape, np.ndarray]:

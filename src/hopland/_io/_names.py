@@ -1,6 +1,6 @@
 """Look up what users name: columns, genes, cells and options."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any, TypeAlias
@@ -53,6 +53,14 @@ def as_names(names: str | Iterable[str]) -> list[str]:
     return list(names) if pd.api.types.is_list_like(names) else [names]  # type: ignore[list-item]
 
 
+def as_mask(values: Any, size: int) -> np.ndarray | None:
+    """Read `size` booleans, nullable ones too, where a missing one is false. Give `None` for anything else."""
+    if not isinstance(values, Sized) or isinstance(values, str | Mapping | set) or len(values) != size or np.ndim(values) != 1:  # type: ignore[arg-type]
+        return None
+    series = pd.Series(np.asarray(values))
+    return series.isin([True]).to_numpy() if pd.api.types.infer_dtype(series) == "boolean" else None
+
+
 def obs_column(adata: AnnData, key: str) -> pd.Series:
     """Read a column of `obs`."""
     return _column(adata.obs, key, "adata.obs")
@@ -72,17 +80,44 @@ def computed(entry: Any) -> Any:
     return entry.compute() if is_dask_array(entry) else entry
 
 
-def genes_named(adata: AnnData, names: str | Iterable[str]) -> np.ndarray:
+def gene_names(adata: AnnData, gene_symbols: str | None) -> pd.Index:
+    """Give the names by which the user knows the genes. A gene without a symbol keeps its name in `var_names`."""
+    if gene_symbols is None:
+        return adata.var_names
+    symbols = var_column(adata, gene_symbols).astype(object)
+    return pd.Index(np.where(symbols.isna(), adata.var_names.to_numpy(object), symbols.astype(str)), dtype=object)
+
+
+def genes_named(adata: AnnData, names: str | Iterable[str], gene_symbols: str | None = None) -> np.ndarray:
     """Positions in `var` of one gene or several."""
-    return _positions(adata.var_names, names, "var")
+    if gene_symbols is None:
+        return _positions(adata.var_names, names, "var")
+    symbols, positions = gene_names(adata, gene_symbols), []
+    for name in as_names(names):
+        found = np.flatnonzero(symbols == name) if name in symbols else np.flatnonzero(adata.var_names == name)
+        if not len(found):
+            raise unknown(name, f"adata.var[{gene_symbols!r}]", symbols)
+        if len(found) > 1:
+            raise ValueError(f"{name!r} is the symbol of {listing(adata.var_names[found])}. Name one of those.")
+        positions.append(found[0])
+    return np.array(positions, int)
+
+
+def shown_names(adata: AnnData, genes: Iterable[str], gene_symbols: str | None) -> np.ndarray:
+    """Give the symbols of genes that are stored by name. One that has been removed keeps its name."""
+    genes = np.asarray(genes, object)
+    if gene_symbols is None:
+        return genes
+    position = adata.var_names.get_indexer(pd.Index(genes.ravel())).reshape(genes.shape)
+    return np.where(position >= 0, gene_names(adata, gene_symbols).to_numpy()[position], genes)
 
 
 def cells_named(adata: AnnData, cells: CellNames) -> np.ndarray:
     """Positions in `obs` of a cell name, several names, a mask, or the cells that match `{column: value or values}`."""
     if isinstance(cells, Mapping):
         rows = np.flatnonzero(np.logical_and.reduce([_matches(adata, *item) for item in cells.items()]))
-    elif isinstance(cells, np.ndarray | pd.Series) and cells.dtype == bool and cells.shape == (adata.n_obs,):
-        rows = np.flatnonzero(cells)
+    elif (mask := as_mask(cells, adata.n_obs)) is not None:
+        rows = np.flatnonzero(mask)
     else:
         rows = _positions(adata.obs_names, cells, "obs")
     if not len(rows):

@@ -4,20 +4,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from anndata import AnnData
 
 from .._cells import Cells, Times
 from .._hopfield import Network, Training
-from .._hopfield._paper import MAX_CELLS
+from .._paper import MAX_CELLS
 from ._expression import matrix_slot
-from ._names import computed, obs_column, var_column
+from ._keys import CHN, ENERGY, WEIGHTS
+from ._names import obs_column
 from ._recipe import Recipe, fitted_genes, recall, recall_times
+from ._records import has, read_slot, require
 from ._sample import sample_in_order, shuffle_by_name
-from ._store import CHN, read
 
-ENERGY = "chn_energy"
-_WEIGHTS = "chn_weights"
 _CHECKED_CELLS = 100
 _PER_GENE = ("gain", "decay", "input", "mean", "sd", "noise")
 
@@ -35,18 +35,18 @@ class Fit:
 
 def read_fit(adata: AnnData) -> Fit:
     """Read the network, with its genes in the order of the fit."""
-    recipe = read(adata, CHN, "recipe", Recipe)
+    record = require(adata, CHN)
+    recipe = record.decode("recipe", Recipe)
     columns = fitted_genes(adata, recipe)
-    per_gene = {name: var_column(adata, f"chn_{name}").to_numpy(float)[columns] for name in _PER_GENE}
-    network = Network(between_fitted_genes(adata, _WEIGHTS, recipe), **per_gene)
-    method, training = read(adata, CHN, "method", str), read(adata, CHN, "training", Training)
-    return Fit(network, recipe, method, training, read(adata, CHN, "span", float))
+    per_gene = {name: read_slot(adata, CHN, "var", f"chn_{name}").to_numpy(float)[columns] for name in _PER_GENE}
+    network = Network(between_genes(adata, WEIGHTS, recipe.genes), **per_gene)
+    return Fit(network, recipe, str(record["method"]), record.decode("training", Training), float(record["span"]))
 
 
-def between_fitted_genes(adata: AnnData, key: str, recipe: Recipe) -> np.ndarray:
-    """Read an entry of `varp` as a dense matrix over the genes of a fit."""
-    columns = fitted_genes(adata, recipe)
-    return sp.csr_array(computed(adata.varp[key]))[columns][:, columns].toarray()
+def between_genes(adata: AnnData, key: str, genes: np.ndarray | pd.Index) -> np.ndarray:
+    """Read an entry of `varp` as a dense matrix over some genes."""
+    columns = adata.var_names.get_indexer(pd.Index(genes))
+    return sp.csr_array(read_slot(adata, CHN, "varp", key))[columns][:, columns].toarray()
 
 
 def over_all_genes(values: np.ndarray, cells: Cells) -> sp.csr_matrix:
@@ -61,7 +61,7 @@ def network_slots(network: Network, cells: Cells, energy: np.ndarray) -> dict[st
     var = {f"chn_{name}": np.full(n_vars, np.nan) for name in _PER_GENE}
     for name in _PER_GENE:
         var[f"chn_{name}"][cells.columns] = getattr(network, name)
-    return {"obs": {ENERGY: energy}, "var": var, "varp": {_WEIGHTS: over_all_genes(network.weights, cells)}}
+    return {"obs": {ENERGY: energy}, "var": var, "varp": {WEIGHTS: over_all_genes(network.weights, cells)}}
 
 
 def fitted_sample(
@@ -78,7 +78,7 @@ def fitted_sample(
 
 def check_unchanged(adata: AnnData, rows: np.ndarray, sample: np.ndarray) -> None:
     """Refuse a `sample` of cells that no longer have the energies that the network gave them."""
-    if CHN not in adata.uns or ENERGY not in adata.obs.columns:
+    if not has(adata, CHN) or ENERGY not in adata.obs.columns:
         return
     fit = read_fit(adata)
     stored = obs_column(adata, ENERGY).to_numpy()[rows[:_CHECKED_CELLS]]

@@ -9,11 +9,11 @@ from anndata import AnnData
 from .._cells import Times
 from .._delorean import gene_folds, retrace
 from ._inputs import prepare
+from ._keys import CHN, DELOREAN, DELOREAN_PSEUDOTIME, PSEUDOTIME
 from ._names import obs_column
 from ._recipe import Recipe, recall_times
-from ._store import CHN, DELOREAN, PSEUDOTIME, read, require
+from ._records import read, require
 
-DELOREAN_PSEUDOTIME = f"{DELOREAN}_pseudotime"
 _RETRACING_GENES = 500
 
 

@@ -1,37 +1,51 @@
 """Perturbations, as the user asks for them."""
 
-from collections.abc import Mapping
 from numbers import Real
 from typing import Literal, TypeAlias
 
 import numpy as np
 from anndata import AnnData
 
-from ._names import check_choice, genes_named
-from ._network import Fit
-from ._store import CHN, read
+from ._keys import CHN, PERTURBATIONS, REGULATION
+from ._names import UnknownNameError, check_choice, computed, genes_named, unknown
+from ._network import Fit, between_genes
+from ._records import Record, require
 
 Level: TypeAlias = Literal["knockout", "overexpress"] | float
 
 _STORED_LEVELS = {"knockout": "lowest", "overexpress": "highest"}
 
 
-def held_levels(adata: AnnData, fit: Fit, changes: Mapping[str, Level]) -> np.ndarray:
-    """Give the level at which each modelled gene is held, or NaN if it is free."""
-    position = {gene: index for index, gene in enumerate(fit.recipe.genes)}
-    levels = np.full(len(position), np.nan)
-    for gene, level in changes.items():
-        if gene not in position:
-            genes_named(adata, gene)
-            if gene in fit.recipe.dropped_genes:
-                raise ValueError(f"{gene!r} is not in the model and cannot be: it is constant or seen in one cell.")
-            raise ValueError(
-                f"{gene!r} is not in the model. Include it with `hl.pp.select_genes(adata, include=[{gene!r}])`, "
-                "then run `hl.tl.chn_fit` again."
-            )
-        if isinstance(level, Real) and np.isfinite(level):
-            levels[position[gene]] = level
-        else:
-            check_choice(f"the level of {gene}", level, list(_STORED_LEVELS))
-            levels[position[gene]] = read(adata, CHN, _STORED_LEVELS[str(level)], np.ndarray)[position[gene]]
-    return levels
+def held_level(adata: AnnData, fit: Fit, gene: str, level: Level, gene_symbols: str | None) -> tuple[int, float]:
+    """Give a gene's position among the modelled ones, and the level at which it is held."""
+    if not (isinstance(level, Real) and np.isfinite(level)):
+        check_choice(f"the level of {gene}", level, list(_STORED_LEVELS))
+    name = adata.var_names[genes_named(adata, gene, gene_symbols)[0]]
+    if name in fit.recipe.dropped_genes:
+        raise UnknownNameError(f"{gene!r} is not in the model and cannot be: it is constant or seen in one cell.")
+    if name not in fit.recipe.genes:
+        raise UnknownNameError(
+            f"{gene!r} is not in the model. Include it with `hl.pp.select_genes(adata, include=[{name!r}])` or among "
+            "the `regulators`, then run `hl.tl.chn_fit` again."
+        )
+    position = int(np.argmax(fit.recipe.genes == name))
+    return position, float(level if isinstance(level, Real) else computed(adata.uns[CHN][_STORED_LEVELS[str(level)]])[position])
+
+
+def direct_effects(adata: AnnData, fit: Fit) -> np.ndarray | None:
+    """Give modelled genes × modelled genes: a column's change for a unit of the row's, if the fit has a direction."""
+    record = require(adata, CHN)
+    if "regulation" not in record:
+        return None
+    return between_genes(adata, REGULATION, fit.recipe.genes) * record["spread"] / record["spread"][:, None]
+
+
+def stored_perturbation(adata: AnnData, name: str) -> tuple[Record, int]:
+    """Give the record of the last screen, and the row of one perturbation in it."""
+    record = require(adata, PERTURBATIONS)
+    names = list(record["perturbations"])
+    if name not in names:
+        raise UnknownNameError(f"{unknown(name, 'the last screen', names)} Run `hl.tl.perturb(adata, {name!r})` first.")
+    if np.isnan(record["levels"][names.index(name)]).all():
+        raise UnknownNameError(f"{name!r} is not in the model, so it was not perturbed.")
+    return record, names.index(name)

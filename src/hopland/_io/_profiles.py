@@ -7,9 +7,7 @@ from anndata import AnnData
 
 from ._design import read_batches
 from ._names import computed
-from ._store import require
-
-TRENDS = "trend"
+from ._records import require
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ def trend_column(key: str, measure: str, lineage: str) -> str:
 
 def read_profiles(adata: AnnData, step: str) -> Profiles:
     """Read what `tl.delorean` or `tl.gene_trends` stored in `uns[step]`."""
-    record = require(adata, step, "hl.tl.gene_trends(adata, pseudotime_key)" if step == TRENDS else None)
+    record = require(adata, step)
     if "profile_key" not in record:
         raise ValueError(f"adata.uns[{step!r}] holds no profiles. Name a result of `tl.delorean` or `tl.gene_trends`.")
     split = len(record["lineages"]) > 1

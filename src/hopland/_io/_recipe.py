@@ -1,6 +1,7 @@
 """How a fit read its AnnData, and the same reading again for a later tool or a query."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,11 @@ class Recipe:
     batch_key: str | None
     batch_names: np.ndarray | None
     batch_offsets: np.ndarray | None  # batches × genes
+
+    def of(self, genes: np.ndarray) -> Self:
+        """Keep the genes at these positions, or under this mask."""
+        offsets = None if self.batch_offsets is None else self.batch_offsets[:, genes]
+        return replace(self, genes=self.genes[genes], batch_offsets=offsets)
 
 
 def recall(adata: AnnData, recipe: Recipe) -> Cells:

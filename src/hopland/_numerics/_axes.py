@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn import config_context
 from sklearn.utils.extmath import randomized_svd
 
 
@@ -26,17 +27,23 @@ def noise_edge(n_dimensions: int, n_cells: float) -> float:
     return float((1 + np.sqrt(n_dimensions / n_cells)) ** 2)
 
 
+def leading_axes(centred: np.ndarray, n_axes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Variances and loadings (genes × axes) of centred cells, by a randomised SVD that is the same on every run."""
+    with config_context(assume_finite=True):
+        _, singular, directions = randomized_svd(centred, n_axes, n_iter=3, random_state=0)
+    return singular**2 / len(centred), directions.T
+
+
 def principal_axes(x: np.ndarray, n_axes: int) -> Axes:
     """Find up to `n_axes` axes of `x`. The result is the same on every run."""
     n_cells, n_genes = x.shape
     n_axes = max(1, min(n_axes, n_cells - 1, n_genes))
     centre = x.mean(axis=0)
     centred = x - centre
-    _, singular, directions = randomized_svd(centred, n_axes, n_iter=3, random_state=0)
-    variance = singular**2 / n_cells
+    variance, loadings = leading_axes(centred, n_axes)
     total = float(np.einsum("ij,ij->", centred, centred)) / n_cells
     # Each axis is held against the noise left after it; half of all directions always count as noise.
     rank = np.arange(1, max(1, min(n_axes, min(n_cells, n_genes) // 2)) + 1)
     noise = np.maximum(total - np.cumsum(variance)[rank - 1], 1e-6 * total) / np.maximum(n_genes - rank, 1)
     n_signal = max(1, int(np.cumprod(variance[rank - 1] > noise_edge(n_genes, n_cells) * noise).sum()))
-    return Axes(centre, directions.T, variance, float(noise[n_signal - 1]), n_signal)
+    return Axes(centre, loadings, variance, float(noise[n_signal - 1]), n_signal)

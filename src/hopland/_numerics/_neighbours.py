@@ -1,9 +1,14 @@
 """Distances from a block of cells to a bounded set of reference points."""
 
+from collections.abc import Callable
+
 import numpy as np
+import scipy.sparse as sp
 from sklearn.neighbors import NearestNeighbors
 
 from ._arrays import NEGLIGIBLE
+
+_TILE = 256
 
 
 def squared_distances(points: np.ndarray, references: np.ndarray) -> np.ndarray:
@@ -20,21 +25,43 @@ def nearest(points: np.ndarray, references: np.ndarray, k: int) -> tuple[np.ndar
     return search.fit(references).kneighbors(points)
 
 
+def closest(points: np.ndarray, references: np.ndarray) -> np.ndarray:
+    """Index of each point's nearest reference."""
+    half_lengths = np.einsum("ij,ij->i", references, references) / 2
+    return in_tiles(lambda tile: (tile @ references.T - half_lengths).argmax(axis=1), points)
+
+
 def most_central(points: np.ndarray) -> int:
     """Find the point nearest to the median, which unlike the mean is never on empty ground."""
     return int(np.linalg.norm(points - np.median(points, axis=0), axis=1).argmin())
 
 
-def local_average(points: np.ndarray, references: np.ndarray, values: np.ndarray, floor: float) -> np.ndarray:
-    """Average the references' `values` around each point, with Gaussian weights.
+def kernel_weights(squared: np.ndarray, floor: float, width: float = 1.0) -> np.ndarray:
+    """Turn squared distances s (points × references) into weights exp(−s / (width (min s + floor))), in place.
 
-    The squared width is `floor` plus the squared distance to the nearest reference, so far points draw on many.
+    The bandwidth grows with the distance to the nearest reference, so a noisy cell draws on more of them.
+    The weights of a row are not normalised, but the largest is far from underflow.
     """
-    return average_by_distance(squared_distances(points, references), values, floor)
+    squared *= -1 / (width * (squared.min(axis=1, keepdims=True) + floor))
+    return np.exp(np.maximum(squared, NEGLIGIBLE, out=squared), out=squared)
 
 
-def average_by_distance(weights: np.ndarray, values: np.ndarray, floor: float) -> np.ndarray:
-    """Do the work of `local_average` on an array of squared distances, which becomes the `weights`."""
-    weights *= -1 / (weights.min(axis=1, keepdims=True) + floor)
-    np.exp(np.maximum(weights, NEGLIGIBLE, out=weights), out=weights)
-    return ((weights @ values).T / weights.sum(axis=1)).T
+def indicator(group: np.ndarray, n_groups: int) -> sp.csc_array:
+    """Groups × members, so that a product with it sums rows by group."""
+    return sp.csc_array((np.ones(len(group), np.float32), group, np.arange(len(group) + 1)), (n_groups, len(group)))
+
+
+def group_means(values: np.ndarray, group: np.ndarray, n_groups: int) -> np.ndarray:
+    """Average the rows of `values` by group. An empty group gets zeros."""
+    sizes = np.maximum(np.bincount(group, minlength=n_groups), 1).astype(values.dtype)
+    return ((indicator(group, n_groups) @ values).T / sizes).T
+
+
+def in_tiles(function: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
+    """Apply a function of rows to a few at a time.
+
+    Tiles stay in the cache. They all have one shape, so that BLAS rounds a cell alike wherever it stands.
+    """
+    tiles = (x[start : start + _TILE] for start in range(0, len(x), _TILE))
+    parts = [function(tile if len(tile) == _TILE else np.resize(tile, (_TILE, x.shape[1]))) for tile in tiles]
+    return np.concatenate(parts)[: len(x)]

@@ -3,17 +3,32 @@
 import numpy as np
 
 
-def sample_rows(groups: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Sorted indices of about `size` rows, shared as evenly as can be between the integer `groups`.
+def sample_rows(groups: np.ndarray, size: int, rng: np.random.Generator | None, tilt: float = 1.0) -> np.ndarray:
+    """Sorted indices of about `size` rows, shared between the integer `groups`. The last gets `tilt` times the first's.
 
-    Small groups are taken whole, so a rare stage is not lost in a large data set.
+    Small groups are taken whole, so a rare stage is not lost in a large data set. Without `rng`, each group gives
+    its first rows.
     """
     if len(groups) <= size:
         return np.arange(len(groups))
-    shifted = groups - groups.min()
-    counts = np.bincount(shifted)
-    ascending = np.sort(counts)
-    taken_whole = np.cumsum(ascending) - ascending
-    quota = int(np.ceil(np.max((size - taken_whole) / np.arange(len(counts), 0, -1))))
-    members = (np.flatnonzero(shifted == group) for group in np.flatnonzero(counts))
-    return np.sort(np.concatenate([rng.choice(rows, min(quota, len(rows)), replace=False) for rows in members]))
+    members = [np.flatnonzero(groups == group) for group in groups.min() + np.flatnonzero(np.bincount(groups - groups.min()))]
+    counts, weights = np.array(list(map(len, members))), np.linspace(1, tilt, len(members))
+    order = np.argsort(counts / weights)
+    taken_whole = np.cumsum(counts[order]) - counts[order]
+    quotas = np.ceil(weights * np.max((size - taken_whole) / np.cumsum(weights[order][::-1])[::-1])).astype(int)
+    drawn = [
+        rows[:quota] if rng is None else rng.choice(rows, min(quota, len(rows)), replace=False)
+        for rows, quota in zip(members, quotas, strict=True)
+    ]
+    return np.sort(np.concatenate(drawn))
+
+
+def distinct_rows(x: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Positions of the rows that do not repeat an earlier one of their group. Copies would be each other's neighbours."""
+    fingerprint = np.einsum("ij,j->i", x, np.random.default_rng(0).random(x.shape[1])) + 1j * groups
+    return np.sort(np.unique(fingerprint, return_index=True)[1])
+
+
+def thinned(rows: np.ndarray, size: int) -> np.ndarray:
+    """At most `size` evenly spaced entries."""
+    return rows if len(rows) <= size else rows[np.arange(size) * len(rows) // size]

@@ -1,5 +1,9 @@
+from ._drivers import drivers as drivers
 from ._interactions import interactions as interactions
 from ._lineage_tree import lineage_tree as lineage_tree
 from ._network import network as network
+from ._perturbation import perturbation as perturbation
+from ._regulation import regulation as regulation
 from ._regulators import regulators as regulators
+from ._terminal_states import terminal_states as terminal_states
 from ._timing import timing as timing

@@ -1,14 +1,11 @@
 """Gene pairs, ranked by the weight between them."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._io._edges import Edges, edge_ends_named, read_edges
-from ..tl._edge_stability import stability as edge_stability
+from .._io._edges import edge_ends_named, read_edges
 
 
 def interactions(
@@ -18,10 +15,12 @@ def interactions(
     n_edges: int | None = None,
     self_loops: bool = False,
     stability: bool = True,
+    gene_symbols: str | None = None,
 ) -> pd.DataFrame:
     """List the network's gene pairs, from the largest absolute weight down, as the HopLand paper's Table 2 does.
 
-    The weights are symmetric, so a pair has no direction.
+    These are the weights W of the landscape. They are symmetric, so a pair has no direction; see
+    :func:`~hopland.get.regulation` for that.
 
     Parameters
     ----------
@@ -34,8 +33,9 @@ def interactions(
     self_loops
         Also rank each gene's action on itself, as the paper does.
     stability
-        Give each pair's stability. Unless :func:`~hopland.tl.edge_stability` has stored it, this fits the network
-        again several times.
+        Give each pair's stability, which is NaN until :func:`~hopland.tl.edge_stability` has run.
+    gene_symbols
+        Column of `var` with the names that `genes` and the result use.
 
     Returns
     -------
@@ -54,16 +54,7 @@ def interactions(
     >>> hl.get.interactions(adata, "A_1", n_edges=5).columns.tolist()
     ['gene_1', 'gene_2', 'weight', 'stability']
     """
-    edges, ends = chosen_edges(adata, genes, n_edges, self_loops=self_loops, stability=stability)
-    names = edges.genes.to_numpy()[ends]
-    table = {"gene_1": names[0], "gene_2": names[1]} | edges.attributes(ends)
+    edges = read_edges(adata, gene_symbols)
+    ends = edges.strongest(n_edges, edge_ends_named(adata, edges, genes, gene_symbols), self_loops=self_loops)
+    table = {"gene_1": edges.labels[ends[0]], "gene_2": edges.labels[ends[1]]} | edges.attributes(ends, stability=stability)
     return pd.DataFrame(table, pd.RangeIndex(1, ends.shape[1] + 1, name="rank"))
-
-
-def chosen_edges(
-    adata: AnnData, genes: str | Iterable[str] | None, n_edges: int | None, *, self_loops: bool, stability: bool
-) -> tuple[Edges, np.ndarray]:
-    """Read the network, and rank the edges that the user asked for."""
-    edges = read_edges(adata)
-    ends = edges.strongest(n_edges, edge_ends_named(adata, edges, genes), self_loops=self_loops)
-    return replace(edges, stability=edge_stability(adata) if stability else None), ends

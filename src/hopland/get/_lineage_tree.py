@@ -5,10 +5,11 @@ import numpy as np
 from anndata import AnnData
 
 from .. import _io
-from .._hopfield import branch_points
+from .._flow import FatePredictor, branch_interval
+from .._io._tree import Tree, read_tree
 
 
-def lineage_tree(adata: AnnData, pseudotime_key: str = _io.PSEUDOTIME, *, fates_key: str = _io.FATES) -> igraph.Graph:
+def lineage_tree(adata: AnnData, pseudotime_key: str = _io.PSEUDOTIME, *, level: float = 0.9, fates_key: str = _io.FATES) -> igraph.Graph:
     """Give the lineage tree: from the root, through the points where cells choose, to the fates.
 
     Two groups of fates part at the pseudotime that best divides the cells that could still reach either from
@@ -20,46 +21,54 @@ def lineage_tree(adata: AnnData, pseudotime_key: str = _io.PSEUDOTIME, *, fates_
         After :func:`~hopland.tl.fates` and :func:`~hopland.tl.pseudotime`.
     pseudotime_key
         Column of `obs` with a pseudotime.
+    level
+        Probability of the branches' intervals, which come from resampling the cells.
     fates_key
         The `key_added` of the fates.
 
     Returns
     -------
     A directed tree. Each vertex has a `name`, a `kind` (`"root"`, `"branch"` or `"fate"`), a `pseudotime`, and the
-    name of a `cell` that stands there.
+    name of a `cell` that stands there. A branch also has the `lower` and `upper` end of its pseudotime's interval.
 
     Examples
     --------
     >>> import hopland as hl
     >>> adata = hl.datasets.simulated()
     >>> hl.tl.chn_fit(adata, "time")
-    >>> hl.tl.landscape(adata)
     >>> hl.tl.pseudotime(adata)
     >>> hl.tl.fates(adata, name_by="lineage")
     >>> tree = hl.get.lineage_tree(adata)
     >>> tree.distances("root", ["A", "B", "C"])
     [[2, 3, 3]]
     """
-    names = _io.read(adata, fates_key, "names", np.ndarray)
-    if pseudotime_key == _io.PSEUDOTIME:
-        _io.require(adata, _io.PSEUDOTIME)
-    time = _io.obs_column(adata, pseudotime_key).to_numpy(float)
-    known = np.isfinite(time)
-    cells, time, chances = adata.obs_names[known], time[known], np.asarray(_io.computed(adata.obsm[fates_key]))[known]
-    branches = branch_points(chances, time)
+    if not 0 < level < 1:
+        raise ValueError(f"`level` must lie between 0 and 1, such as 0.9, not {level!r}.")
+    found = read_tree(adata, pseudotime_key, fates_key)
+    names, branches, probabilities = np.array(found.names, object), found.branches, found.probabilities
+    cells, time, draws = adata.obs_names[found.rows], found.pseudotime[found.rows], _draws(adata, fates_key, found)
 
     tree = igraph.Graph(directed=True)
     tree.add_vertex("root", kind="root", pseudotime=float(time.min()), cell=cells[time.argmin()])
     vertex: dict[tuple[int, ...], int] = {}
     for fate, name in enumerate(names):
-        committed = np.flatnonzero(chances[:, fate] >= 0.8 * chances[:, fate].max())
+        committed = np.flatnonzero(probabilities[:, fate] >= 0.8 * probabilities[:, fate].max())
         cell = committed[np.argsort(time[committed])[int(0.9 * len(committed))]]
         end = max([time[cell], *(branch.time for branch in branches if fate in sum(branch.sides, ()))])
         vertex[fate,] = tree.add_vertex(name, kind="fate", pseudotime=float(end), cell=cells[cell]).index
     for branch in branches:
         name = " | ".join(", ".join(names[list(side)]) for side in branch.sides)
-        point = tree.add_vertex(name, kind="branch", pseudotime=branch.time, cell=cells[branch.cell]).index
+        lower, upper = branch_interval(branch, draws, time, level)
+        point = tree.add_vertex(name, kind="branch", pseudotime=branch.time, lower=lower, upper=upper, cell=cells[branch.cell]).index
         tree.add_edges([(point, vertex.pop(side)) for side in branch.sides])
         vertex[sum(branch.sides, ())] = point
     tree.add_edge(0, *vertex.values())
     return tree
+
+
+def _draws(adata: AnnData, fates_key: str, tree: Tree) -> np.ndarray:
+    """Give the cells' probabilities under each resampled chain, or just as they are if the fates stored none."""
+    record = _io.require(adata, fates_key)
+    if "chain" not in record or _io.COORDINATES not in adata.obsm:
+        return tree.probabilities[None]
+    return record.decode("predictor", FatePredictor).resampled(np.asarray(_io.computed(adata.obsm[_io.COORDINATES]))[tree.rows])

@@ -6,7 +6,7 @@ import igraph
 import numpy as np
 from anndata import AnnData
 
-from ._interactions import chosen_edges
+from .._io._edges import edge_ends_named, has_direction, read_edges
 
 
 def network(
@@ -14,10 +14,12 @@ def network(
     genes: str | Iterable[str] | None = None,
     *,
     n_edges: int | None = None,
+    directed: bool | None = None,
     self_loops: bool = False,
     stability: bool = True,
+    gene_symbols: str | None = None,
 ) -> igraph.Graph:
-    """Give the network as an undirected graph, with the edges of :func:`~hopland.get.interactions` in rank order.
+    """Give the network as a graph, with its edges in rank order.
 
     Parameters
     ----------
@@ -27,15 +29,20 @@ def network(
         Keep the edges that touch one of these genes.
     n_edges
         Keep this many of the strongest.
+    directed
+        Whether to give the edges of :func:`~hopland.get.regulation` or those of :func:`~hopland.get.interactions`.
+        By default they are directed, unless the fit has no direction or `self_loops` are asked for.
     self_loops
-        Also give each gene's action on itself.
+        Also give each gene's action on itself, which only undirected edges have.
     stability
-        Give each edge's stability. Unless :func:`~hopland.tl.edge_stability` has stored it, this fits the network
-        again several times.
+        Give each edge's stability, which is NaN until :func:`~hopland.tl.edge_stability` has run.
+    gene_symbols
+        Column of `var` with the names that `genes` and the result use.
 
     Returns
     -------
-    A vertex for every modelled gene, with `name` and the `strength` of :func:`~hopland.get.regulators`.
+    A vertex for every modelled gene and every target, with its `name` and its `strength`, the summed size of its
+    outgoing weights.
     Edges have a signed `weight`, `stability`, and `magnitude`, the absolute weight that most graph algorithms need.
 
     Examples
@@ -43,16 +50,19 @@ def network(
     >>> import hopland as hl
     >>> adata = hl.datasets.simulated()
     >>> hl.tl.chn_fit(adata, "time")
-    >>> graph = hl.get.network(adata, n_edges=200, stability=False)
+    >>> graph = hl.get.network(adata, n_edges=200)
     >>> graph.vcount(), graph.ecount()
     (100, 200)
-    >>> modules = graph.community_fastgreedy("magnitude").as_clustering()
+    >>> modules = graph.community_walktrap("magnitude").as_clustering()
     """
-    edges, ends = chosen_edges(adata, genes, n_edges, self_loops=self_loops, stability=stability)
-    attributes = edges.attributes(ends) | {"magnitude": np.abs(edges.weights[*ends])}
+    edges = read_edges(adata, gene_symbols, directed=has_direction(adata) and not self_loops if directed is None else directed)
+    ends = edges.strongest(n_edges, edge_ends_named(adata, edges, genes, gene_symbols), self_loops=self_loops)
+    attributes = edges.attributes(ends, stability=stability) | {"magnitude": np.abs(edges.weights[*ends])}
+    shown = np.union1d(np.flatnonzero(edges.modelled), ends)
     return igraph.Graph(
-        len(edges.genes),
-        ends.T.tolist(),
-        vertex_attrs={"name": edges.genes.tolist(), "strength": edges.strength.tolist()},
+        len(shown),
+        np.searchsorted(shown, ends).T.tolist(),
+        directed=edges.directed,
+        vertex_attrs={"name": edges.labels[shown].tolist(), "strength": edges.strength[shown].tolist()},
         edge_attrs={name: values.tolist() for name, values in attributes.items()},
     )

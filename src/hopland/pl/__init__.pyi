@@ -1,9 +1,12 @@
+from ._drivers import drivers as drivers
 from ._fates import fates as fates
 from ._fit import fit as fit
 from ._interactive import interactive as interactive
 from ._landscape import landscape as landscape
 from ._network import network as network
+from ._perturb import perturb as perturb
 from ._profiles import profiles as profiles
 from ._pseudotime import pseudotime as pseudotime
+from ._terminal_states import terminal_states as terminal_states
 from ._trends import trends as trends
 from ._weights import weights as weights

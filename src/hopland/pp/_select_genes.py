@@ -1,18 +1,17 @@
 """Choose the genes to model."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from .. import _io
-from .._cells import batch_offsets, group_moments
-from .._io._design import read_design
-from .._io._genes import CHOSEN_GENES, check_enough_genes, share_of_time, varying
-from .._io._sample import sample_in_order, shuffle_by_name
+from .._io._inputs import CANDIDATE_GENES
+from .._numerics import one_blas_thread
 
 
+@one_blas_thread
 def select_genes(
     adata: AnnData,
     *,
@@ -23,9 +22,11 @@ def select_genes(
     batch_key: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Choose the genes that later fits use, by variance or by variation across times.
+    """Choose the genes that later fits model.
 
-    The fits choose genes themselves if this was not run. Run it to set their number or to force genes in.
+    The fits make the same choice themselves if this was not run. Run it to set their number or to force genes in,
+    which displaces only the genes that rank last. A gene ranks by the share of its variance that it has in common
+    with other genes. The markers of any terminal states that were found come first, up to half of the number.
 
     Parameters
     ----------
@@ -34,8 +35,7 @@ def select_genes(
     n_top_genes
         How many genes to choose, counting those in `include`.
     time_key
-        Column of `obs` with capture times. With it, genes rank by the share of their variance that lies between
-        times; without it, by their variance.
+        Column of `obs` with capture times. The share of a gene's variance that lies between them adds to its score.
     include
         Genes to choose whatever their rank.
     layer
@@ -58,23 +58,10 @@ def select_genes(
     20
     """
     _io.check_at_least(1, n_top_genes=n_top_genes)
-    cells, forced = _io.expression(adata, layer), _io.genes_named(adata, include)
-    design = read_design(adata, time_key, batch_key, need_times=False)
-    moments = group_moments(cells.matrix, design.group)
-    _io.check_finite(cells, moments.within)
-    usable = np.flatnonzero(varying(moments))
-    check_enough_genes(len(usable))
-    moments = moments.genes(usable)
-    sample = cells.genes(usable).take(
-        sample_in_order(shuffle_by_name(adata), design.batch, 100, np.random.default_rng(0))
-    )
-    _io.check_not_counts(sample, layer)
-    if batch_key is not None:
-        offsets = batch_offsets(moments, design.group_batch, design.group_stage, None)
-        moments = replace(moments, means=moments.means - offsets[design.group_batch])
-    score = np.full(adata.n_vars, -np.inf)
-    score[usable] = moments.variance if design.times is None else share_of_time(moments, design)
-    score[forced] = np.inf
-    best = np.argsort(-score, kind="stable")[: max(n_top_genes, len(set(forced)))]
-    chosen = np.isin(np.arange(adata.n_vars), best) & (score > -np.inf)
-    return _io.write(adata, CHOSEN_GENES, {}, copy=copy, var={CHOSEN_GENES: chosen})
+    forced = _io.genes_named(adata, include)
+    inputs = _io.read_inputs(adata, time_key, layer, batch_key, include=forced, n_genes=max(n_top_genes, CANDIDATE_GENES))
+    names = _io.require(adata, _io.TERMINAL)["markers"].T.ravel() if _io.has(adata, _io.TERMINAL) else []
+    markers = inputs.positions(adata.var_names.get_indexer(pd.Index(names, dtype=object)))
+    best = inputs.cells.columns[inputs.best(n_top_genes, markers, inputs.positions(forced))]
+    chosen = {_io.CHOSEN_GENES: np.isin(np.arange(adata.n_vars), np.r_[best, forced])}
+    return _io.write(adata, _io.Result(_io.CHOSEN_GENES, {}, {"var": chosen}), copy=copy)

@@ -1,5 +1,6 @@
 from ._chn_fit import chn_fit as chn_fit
 from ._delorean import delorean as delorean
+from ._drivers import drivers as drivers
 from ._edge_stability import edge_stability as edge_stability
 from ._fates import fates as fates
 from ._gene_trends import gene_trends as gene_trends
@@ -9,5 +10,6 @@ from ._project import project as project
 from ._pseudotime import pseudotime as pseudotime
 from ._roughness_test import roughness_test as roughness_test
 from ._simulate import simulate as simulate
+from ._terminal_states import terminal_states as terminal_states
 from ._transition_path import transition_path as transition_path
 from ._velocity import velocity as velocity

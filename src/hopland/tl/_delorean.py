@@ -125,7 +125,7 @@ def delorean(
     >>> bool(adata.obs["delorean_pseudotime"].corr(adata.obs["true_time"]) > 0.98)
     True
     """
-    _io.check_key(key_added, _io.DELOREAN)
+    _io.check_key(adata, key_added, _io.DELOREAN)
     _io.check_choice("method", method, ("variational", "mcmc"))
     _io.check_choice("gene_means", gene_means, ("empirical", "prior"))
     _io.check_choice("cell_sizes", cell_sizes, (None, True, False))
@@ -197,17 +197,10 @@ def delorean(
         "pseudotime_key": f"{key_added}_pseudotime",
         "profile_key": f"{key_added}_profile",
     }
-    return _io.write(
-        adata,
-        key_added,
-        record,
-        built_on=[lineage_key] if lineage_key else [],
-        copy=copy,
-        obs=_named(key_added, obs),
-        obsm=obsm,
-        var=_named(key_added, var),
-        varm=profile_slots(record["profile_key"], trends.mean, trends.sd),
-    )
+    varm = profile_slots(record["profile_key"], trends.mean, trends.sd)
+    slots = {"obs": _named(key_added, obs), "obsm": obsm, "var": _named(key_added, var), "varm": varm}
+    built_on = [lineage_key] if lineage_key else []
+    return _io.write(adata, _io.Result(key_added, record, slots, built_on, _io.DELOREAN), copy=copy)
 
 
 def place(query: AnnData, reference: AnnData, *, obsm: Mapping[str, Any] | None = None) -> dict[str, np.ndarray]:

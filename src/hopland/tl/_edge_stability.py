@@ -4,23 +4,24 @@ import numpy as np
 from anndata import AnnData
 
 from .. import _io
-from .._hopfield._paper import fit_as_published
+from .._flow import Flow
+from .._io._edges import has_direction
+from .._io._network import between_genes
 from .._numerics import Device, Seed, in_threads, namespace, one_blas_thread
+from .._paper import fit_as_published
+from ._flow import flow_to
+from ._regulation import Regulated
 
-_STABILITY = "chn_stability"
-_SAMPLE_CELLS = 3000
-_RESAMPLES = 10
 _STRONG_SHARE = 0.2
 
 
 @one_blas_thread
 def edge_stability(
-    adata: AnnData, *, n_resamples: int = _RESAMPLES, device: Device = None, rng: Seed = 0, copy: bool = False
+    adata: AnnData, *, n_resamples: int = 10, device: Device = None, rng: Seed = 0, copy: bool = False
 ) -> AnnData | None:
     """Fit the network afresh to resampled cells, and count how often each edge comes back.
 
-    :func:`~hopland.get.interactions` and :func:`~hopland.get.network` do this themselves each time, unless it
-    has been stored.
+    :func:`~hopland.get.regulation`, :func:`~hopland.get.interactions` and :func:`~hopland.get.network` then report it.
 
     Parameters
     ----------
@@ -37,8 +38,12 @@ def edge_stability(
 
     Returns
     -------
-    `None`, or the copy, with `varp["chn_stability"]`: the share of the fits in which an edge keeps its sign and is
-    among the strongest fifth.
+    `None`, or the copy, with these slots written:
+
+    `varp["chn_stability"]`
+        The share of the fits in which a symmetric weight keeps its sign and is among the strongest fifth.
+    `varp["chn_regulation_stability"]`
+        The share in which a directed edge keeps its sign and half of its weight.
 
     Examples
     --------
@@ -51,35 +56,29 @@ def edge_stability(
     """
     _io.check_at_least(1, n_resamples=n_resamples)
     fit = _io.read_fit(adata)
-    shares = _refit(adata, fit, n_resamples, device, np.random.default_rng(rng))
-    varp = {_STABILITY: _io.over_all_genes(shares, _io.recall(adata, fit.recipe))}
-    return _io.write(adata, _STABILITY, {"n_resamples": n_resamples}, built_on=[_io.CHN], copy=copy, varp=varp)
-
-
-@one_blas_thread
-def stability(adata: AnnData) -> np.ndarray:
-    """Give modelled genes × modelled genes, in the order of the fit: as stored, or computed now."""
-    fit = _io.read_fit(adata)
-    if _STABILITY in adata.varp:
-        return _io.between_fitted_genes(adata, _STABILITY, fit.recipe)
-    return _refit(adata, fit, _RESAMPLES, None, np.random.default_rng(0))
-
-
-def _refit(adata: AnnData, fit: _io.Fit, n_resamples: int, device: Device, rng: np.random.Generator) -> np.ndarray:
-    _, sample, times = _io.fitted_sample(adata, fit.recipe, _SAMPLE_CELLS, rng)
+    rng, cells = np.random.default_rng(rng), _io.recall(adata, fit.recipe)
+    times = _io.recall_times(adata, fit.recipe)
     if fit.recipe.time_key is not None and (times is None or len(times.stage_times) < 2):
         raise ValueError(f"Fitting again needs two or more of the times in adata.obs[{fit.recipe.time_key!r}].")
-    stage = np.zeros(len(sample), int) if times is None else times.stage
-    groups = [np.flatnonzero(stage == each) for each in np.unique(stage)]
+    flow = flow_to(adata, None, rng)[0]
+    sample = cells.take(flow.states.sample)
+    _io.check_unchanged(adata, flow.states.sample, sample)
 
-    def comes_back(rng: np.random.Generator) -> np.ndarray:
-        rows = np.concatenate([rng.choice(group, len(group)) for group in groups])
-        drawn = None if times is None else times[rows]
+    def comes_back(job: tuple[Flow, np.ndarray, np.random.Generator]) -> np.ndarray:
+        resampled, drawn, rng = job
         if fit.method == "paper":
-            weights = fit_as_published(sample[rows], None if drawn is None else drawn.values, rng)[0].weights
+            weights = fit_as_published(sample[drawn], times and times.values[resampled.states.sample], rng)[0].weights
         else:
-            weights = fit.training.fit(sample[rows], drawn, rng, namespace(device))[0].weights
+            weights = fit.training.fit(sample[drawn], resampled, namespace(device)).network.weights
         strong = np.abs(weights) >= np.quantile(np.abs(weights[weights != 0]), 1 - _STRONG_SHARE)
         return strong & (np.sign(weights) == np.sign(fit.network.weights))
 
-    return np.mean(list(in_threads(comes_back, rng.spawn(n_resamples), "Resampling")), axis=0)
+    jobs = [(*flow.resampled(each), each) for each in rng.spawn(n_resamples)]
+    varp = {_io.STABILITY: _io.over_all_genes(sum(in_threads(comes_back, jobs, "Resampling")) / n_resamples, cells)}
+    if has_direction(adata):
+        regulated = Regulated.read(adata, flow.states, flow.chain)
+        weights = between_genes(adata, _io.REGULATION, regulated.genes)[regulated.sources]
+        kept = sum(each.weights * weights >= weights**2 / 2 for each in regulated.resamples(n_resamples, rng))
+        varp[_io.REGULATION_STABILITY] = regulated.over_all_genes(np.divide(kept, n_resamples), weights, adata.var_names)
+    result = _io.Result(_io.STABILITY, {"n_resamples": n_resamples}, {"varp": varp}, [_io.CHN])
+    return _io.write(adata, result, copy=copy)

@@ -1,21 +1,25 @@
 """Fates, and each cell's chance of reaching them."""
 
-from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from anndata.utils import make_index_unique
 
 from .. import _io
 from .._cells import Cells
-from .._hopfield import Fates
-from .._numerics import Device, Seed, namespace, nearest, one_blas_thread
+from .._feedback import log, warn
+from .._flow import FatePredictor, Fates
+from .._hopfield import find_valleys, simulated_fates
+from .._io._colors import borrowed_colors
+from .._io._terminals import TerminalStates, storable
+from .._numerics import Device, Seed, namespace, one_blas_thread
+from ._flow import flow_to, named_by
+from ._states import in_space_of
 
-_LANDMARKS = 1000
-_NAMING_CELLS = 15
-_TERMINAL_CELLS = 200
+_SIMULATED_CELLS = 128
+_MOST_RUNS = 10_000
 
 
 @one_blas_thread
@@ -23,33 +27,35 @@ def fates(
     adata: AnnData,
     *,
     name_by: str | None = None,
-    terminal_states: str | Mapping[str, _io.CellNames] | None = None,
+    terminal_states: TerminalStates | None = None,
     n_runs: int = 8,
     device: Device = None,
     key_added: str = _io.FATES,
     rng: Seed = 0,
     copy: bool = False,
 ) -> AnnData | None:
-    """Find the network's attractors, and each cell's chance of reaching each.
+    """Give each cell its probability of ending in each terminal state, with an SD.
 
-    Cells are simulated with the fitted noise for the length of the time course, then left to run downhill.
-    The fates are the stable states that they reach and that real cells lie near.
+    They are the absorption probabilities of a Markov chain among the cells: optimal transport between capture times,
+    and a walk up the pseudotime where there are none. The network is then simulated as a check on itself, which
+    :func:`~hopland.pl.fit` shows.
 
     Parameters
     ----------
     adata
         After :func:`~hopland.tl.chn_fit`.
     name_by
-        Column of `obs`. Each fate takes the commonest label of the labelled cells nearest to it.
+        Column of `obs` whose labels name and colour the fates. A fate that holds no label's cells keeps its name.
     terminal_states
-        Use these instead of the attractors: `{name: cells}`, or a column of `obs` that labels the terminal cells
-        and is missing for the others. A run counts for the state that it passes closest to.
+        `{name: cells}`, or a column of `obs` that labels the terminal cells and is missing for the others.
+        The default is `obs["hopland_terminal"]`. These keep their names whatever `name_by` is.
     n_runs
-        Runs from each of up to 1,000 cells. Every cell takes the average over those near it.
+        Runs of the network from each of the 128 cells that it is checked on.
     device
         `"gpu"` runs the simulations on CuPy. The default is where the expression is.
     key_added
-        Key in `obsm` and `uns`. With another than the default, the likeliest fate goes to `obs[f"{key_added}_fate"]`.
+        Key in `obsm` and `uns`. With another than the default, `hopland_fate` in the names below becomes
+        `{key_added}_fate`.
     rng
         Seed or generator.
     copy
@@ -61,10 +67,17 @@ def fates(
 
     `obsm["hopland_fates"]`
         A DataFrame with a column for each fate; rows sum to 1. A `/` in a name becomes `∕`, since files forbid it.
+    `obsm["hopland_fates_sd"]`
+        Their SDs, from the noise in the cell's state and from resampling the cells.
     `obs["hopland_fate"]`
-        The likeliest fate.
+        The likeliest fate. It is missing for a cell that will probably reach none, whose row is then flat.
+    `obs["hopland_fate_unassigned"]`
+        The probability of reaching none: of ending in a population that is not among the terminal states.
+    `obs["hopland_fate_entropy"]`
+        The entropy of the row, in bits: 0 for a committed cell.
     `uns["hopland_fates"]`
-        The fates' `"names"`, their `"states"` (fates × modelled genes), and the model for new cells.
+        The fates' `"names"`, their `"states"` (fates × modelled genes), whether each `"has_valley"` in the
+        network, and the model for new cells.
 
     Examples
     --------
@@ -75,63 +88,74 @@ def fates(
     >>> sorted(adata.obsm["hopland_fates"].columns)
     ['A', 'B', 'C']
     """
-    _io.check_key(key_added, _io.FATES)
+    columns = [_io.fate_column(key_added, part) for part in ("", "entropy", "unassigned")]
+    _io.check_key(adata, key_added, _io.FATES, obs=columns, obsm=[key_added, f"{key_added}_sd"])
     _io.check_at_least(1, n_runs=n_runs)
+    if n_runs > _MOST_RUNS:
+        raise ValueError(f"`n_runs` is {n_runs:,}, and the limit is {_MOST_RUNS:,}. It does not change the fates.")
     fit, rng = _io.read_fit(adata), np.random.default_rng(rng)
     cells = _io.recall(adata, fit.recipe)
-    labels = None if name_by is None else _labels(adata, name_by)
-    given = None if terminal_states is None else _given_states(adata, cells, terminal_states)
-    sample = _io.fitted_sample(adata, fit.recipe, _LANDMARKS, rng)[1]
-    states = None if given is None else np.array(list(given.values()))
     xp = namespace(device or cells.device)
-    model = Fates.fit(fit.network, sample, fit.training.scale, fit.span, states, n_runs, rng, xp)
+    if name_by is not None:
+        _io.obs_column(adata, name_by)
+    flow, names, earlier = flow_to(adata, terminal_states, rng)
+    sample = cells.take(flow.states.sample)
+    _io.check_unchanged(adata, flow.states.sample, sample)
 
-    names = list(given or (f"fate_{number + 1}" for number in range(len(model.destinations.states))))
-    if labels is not None and given is None:
-        names = _commonest_labels(model, cells, labels)
-    names = list(make_index_unique(pd.Index([str(name).replace("/", "∕") for name in names])))
-    record = {"model": model, "names": names, "states": model.destinations.states}
-    slots = _slots(adata, fit, model, names, key_added)
-    return _io.write(adata, key_added, record, built_on=[_io.CHN], copy=copy, **slots)
+    predictor = FatePredictor.fit(flow, rng)
+    predicted = Fates(*flow.states.cells.gather(predictor.predict))
+    palette_key = name_by or (terminal_states if isinstance(terminal_states, str) else _io.TERMINAL)
+    colors = borrowed_colors(adata, palette_key, list(names)) if name_by or f"{palette_key}_colors" in adata.uns else []
+    if name_by is not None and terminal_states is None:
+        names, colors = named_by(adata, name_by, names, flow.terminal, _likeliest(predicted))
+    names = storable(names)
+    _report(predicted, names, key_added)
 
-
-def place(query: AnnData, reference: AnnData) -> dict[str, Any]:
-    """Give the `obs` and `obsm` entries of the query's cells under the reference's fates."""
-    model, names = _io.read(reference, _io.FATES, "model", Fates), _io.read(reference, _io.FATES, "names", np.ndarray)
-    return _slots(query, _io.read_fit(reference), model, list(names), _io.FATES)
-
-
-def _slots(adata: AnnData, fit: _io.Fit, model: Fates, names: list[str], key: str) -> dict[str, Any]:
-    cells = _io.recall(adata, fit.recipe)
-    chances = cells.gather(model.probabilities)
-    likeliest = pd.Categorical.from_codes(chances.argmax(axis=1), pd.Index(names))
-    return {
-        "obsm": {key: pd.DataFrame(chances, adata.obs_names, names)},
-        "obs": {"hopland_fate" if key == _io.FATES else f"{key}_fate": likeliest},
+    ends, training = flow.terminal_means(sample), fit.training
+    valleys, starts = find_valleys(fit.network, ends, training.centre, training.scale), sample[:_SIMULATED_CELLS]
+    reached = simulated_fates(fit.network, np.tile(starts, (n_runs, 1)), ends, training.scale, fit.span, rng, xp)
+    record = {
+        "names": names,
+        "states": valleys.states,
+        "has_valley": valleys.stable,
+        "predictor": predictor,
+        "chain": flow.chain,
+        "stored": predicted.probabilities[flow.states.sample[:_SIMULATED_CELLS]],
+        "simulated": (reached.reshape(n_runs, -1, 1) == np.arange(len(names))).mean(axis=0),
     }
+    built_on = [_io.CHN, _io.STATES, *([_io.TERMINAL] if terminal_states is None else [])]
+    slots, shades = _slots(adata, predicted, names, key_added), {columns[0]: colors} if colors else {}
+    return _io.write(adata, *earlier, _io.Result(key_added, record, slots, built_on, _io.FATES, shades), copy=copy)
 
 
-def _labels(adata: AnnData, key: str) -> pd.Series:
-    labels = _io.obs_column(adata, key)
-    if labels.isna().all():
-        raise ValueError(f"adata.obs[{key!r}] has no labels.")
-    return labels
+def place(query: AnnData, reference: AnnData, z: np.ndarray) -> dict[str, Any]:
+    """Give the `obs` and `obsm` entries of the query's cells, whose states are `z`, under the reference's fates."""
+    record = _io.require(reference, _io.FATES)
+    predicted = Cells.of(in_space_of(record, query, reference, z)).gather(record.decode("predictor", FatePredictor).predict)
+    return _slots(query, Fates(*predicted), list(record["names"]), _io.FATES)
 
 
-def _given_states(
-    adata: AnnData, cells: Cells, terminal_states: str | Mapping[str, _io.CellNames]
-) -> dict[str, np.ndarray]:
-    if isinstance(terminal_states, str):
-        labels = _labels(adata, terminal_states).astype("category").cat.remove_unused_categories()
-        terminal_states = {label: {terminal_states: label} for label in labels.cat.categories}
-    if not isinstance(terminal_states, Mapping) or not 0 < len(terminal_states) <= 100:
-        raise ValueError("`terminal_states` must be `{name: cells}` or a column of adata.obs, with 1 to 100 states.")
-    members = {name: _io.cells_named(adata, named) for name, named in terminal_states.items()}
-    return {name: cells.take(rows[:: -(-len(rows) // _TERMINAL_CELLS)]).mean(axis=0) for name, rows in members.items()}
+def _likeliest(predicted: Fates) -> np.ndarray:
+    return np.where(predicted.unassigned > 0.5, -1, predicted.probabilities.argmax(axis=1))
 
 
-def _commonest_labels(model: Fates, cells: Cells, labels: pd.Series) -> list[str]:
-    labelled = labels.notna().to_numpy()
-    points = cells.gather(lambda x, wanted: x[wanted] @ model.axes, labelled)
-    around = nearest(model.destinations.states @ model.axes, points, _NAMING_CELLS)[1]
-    return [labels[labelled].iloc[rows].astype(str).value_counts().idxmax() for rows in around]
+def _report(predicted: Fates, names: list[str], key: str) -> None:
+    shares = zip(names, predicted.probabilities.mean(axis=0), strict=True)
+    log("fates: " + ", ".join(f"{name} ({share:.0%})" for name, share in shares))
+    if n_unassigned := np.count_nonzero(_likeliest(predicted) < 0):
+        warn(
+            f"{n_unassigned:,} cells head for an end that is not among the terminal states, so they have no fate in "
+            f"adata.obs[{_io.fate_column(key)!r}]. `hl.tl.terminal_states` shows the ends that the cells have."
+        )
+
+
+def _slots(adata: AnnData, predicted: Fates, names: list[str], key: str) -> dict[str, Any]:
+    frame = partial(pd.DataFrame, index=adata.obs_names, columns=names, copy=False)
+    return {
+        "obsm": {key: frame(predicted.probabilities), f"{key}_sd": frame(predicted.sd)},
+        "obs": {
+            _io.fate_column(key): pd.Categorical.from_codes(_likeliest(predicted), pd.Index(names)),
+            _io.fate_column(key, "entropy"): predicted.entropy,
+            _io.fate_column(key, "unassigned"): predicted.unassigned,
+        },
+    }

@@ -8,7 +8,7 @@ from .. import _delorean as core
 from .. import _io
 from .._io._lineages import read_lineages
 from .._io._orderings import default_ordering, read_ordering, retraced
-from .._io._profiles import TRENDS, batch_columns, profile_slots, trend_column
+from .._io._profiles import batch_columns, profile_slots, trend_column
 from .._numerics import Seed, one_blas_thread
 
 
@@ -22,7 +22,7 @@ def gene_trends(
     period: float | None = None,
     layer: str | None = None,
     batch_key: str | None = None,
-    key_added: str = TRENDS,
+    key_added: str = _io.TRENDS,
     rng: Seed = 0,
     copy: bool = False,
 ) -> AnnData | None:
@@ -80,7 +80,7 @@ def gene_trends(
     >>> bool(adata.var.loc["stem_1", "trend_peak"] < adata.var.loc["A_1", "trend_peak_A"])
     True
     """
-    _io.check_key(key_added, TRENDS)
+    _io.check_key(adata, key_added, _io.TRENDS)
     core.check_durations(length_scale=length_scale, period=period)
     pseudotime_key = pseudotime_key or default_ordering(adata, _io.PSEUDOTIME)
     ordering, lineages = read_ordering(adata, pseudotime_key, period), read_lineages(adata, lineage_key)
@@ -121,4 +121,4 @@ def gene_trends(
     }
     built_on = [pseudotime_key, *([lineage_key] if lineage_key else [])]
     varm = profile_slots(key_added, trends.mean, trends.sd)
-    return _io.write(adata, key_added, record, built_on=built_on, copy=copy, var=var, varm=varm)
+    return _io.write(adata, _io.Result(key_added, record, {"var": var, "varm": varm}, built_on, _io.TRENDS), copy=copy)

@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 from .. import _io
 from .._io._landscape import read_embedding, read_landscape
 from .._landscape import Landscape, Surface, fit_gplvm, fit_to_embedding
-from .._landscape._paper_gplvm import fit_exact_gplvm
 from .._numerics import Seed, one_blas_thread
+from .._paper import fit_exact_gplvm
 
 _SAMPLE_CELLS = 2000
 
@@ -66,7 +66,7 @@ def landscape(
     >>> adata.obsm["X_landscape"].shape
     (900, 2)
     """
-    _io.check_key(key_added, _io.LANDSCAPE)
+    _io.check_key(adata, key_added, _io.LANDSCAPE, obsm=[f"X_{key_added}"], obs=[f"{key_added}_height"])
     _check_options(adata, method, basis)
     fit = _io.read_fit(adata)
     given = None if basis is None else read_embedding(adata, basis)
@@ -93,15 +93,9 @@ def landscape(
     else:
         surface = Surface.over(points, energy, size=64, margin=0.17)
         height = surface.height(points)
-    return _io.write(
-        adata,
-        key_added,
-        {"model": Landscape(encoder, decoder, surface), "method": method, "basis": basis},
-        built_on=[_io.CHN],
-        copy=copy,
-        obsm={f"X_{key_added}": points},
-        obs={f"{key_added}_height": height},
-    )
+    record = {"model": Landscape(encoder, decoder, surface), "method": method, "basis": basis}
+    slots = {"obsm": {f"X_{key_added}": points}, "obs": {f"{key_added}_height": height}}
+    return _io.write(adata, _io.Result(key_added, record, slots, [_io.CHN], _io.LANDSCAPE), copy=copy)
 
 
 def place(query: AnnData, reference: AnnData) -> np.ndarray:

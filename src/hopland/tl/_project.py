@@ -8,13 +8,10 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import _io
-from .._geodesic import Novelty
 from .._io._names import UnknownNameError
 from .._numerics import one_blas_thread
-from . import _delorean, _fates, _landscape, _pseudotime
-
-_PROJECTION = "hopland_projection"
-_REFERENCE_CELLS = 3000
+from .._states import Outliers
+from . import _delorean, _fates, _landscape, _pseudotime, _states
 
 
 @one_blas_thread
@@ -27,7 +24,7 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
     Parameters
     ----------
     query
-        The new cells, with all genes of the reference's fits.
+        The new cells, with all genes that the reference's fits model, and any embedding that they used.
     reference
         After :func:`~hopland.tl.chn_fit`, :func:`~hopland.tl.delorean` or both, and any later steps.
     copy
@@ -39,48 +36,57 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
 
     `obs["chn_energy"]`, `obsm["X_landscape"]`, `obs["hopland_pseudotime"]`
         As in the reference.
-    `obsm["hopland_fates"]`, `obs["hopland_fate"]`
+    `obsm["hopland_fates"]`, `obs["hopland_fate"]` and the other results of :func:`~hopland.tl.fates`
         Likewise.
     `obs["delorean_pseudotime"]`, `obs["delorean_sd"]`, `obs["delorean_lower"]`, `obs["delorean_upper"]`
         Likewise.
-    `obs["hopland_outlier"]`
-        Always: whether the cell is unlike every cell of the reference, which makes its other values meaningless.
+    `obsm["X_hopland"]`, `obs["hopland_outlier"]`
+        Always: the cell's state, and whether the cell is unlike every cell of the reference, which makes its other values meaningless.
 
     Examples
     --------
     >>> import hopland as hl
     >>> reference, mutant = hl.datasets.simulated(), hl.datasets.simulated(speed=0.5, rng=1)
     >>> hl.tl.chn_fit(reference, "time")
-    >>> hl.tl.landscape(reference)
     >>> hl.tl.pseudotime(reference)
     >>> hl.tl.project(mutant, reference)
     >>> round(mutant.obs.query("time == 4")["hopland_pseudotime"].median())
     2
     """
-    fits = [step for step in (_io.CHN, _io.DELOREAN) if step in reference.uns] or [_io.CHN]
+    fits = [step for step in (_io.CHN, _io.DELOREAN) if _io.has(reference, step)] or [_io.CHN]
     recipes = [_io.read(reference, step, "recipe", _io.Recipe) for step in fits]
     for recipe in recipes:
         _check_genes(query, recipe)
     cells = _io.recall(query, recipes[0])
-    _io.check_not_counts(replace(cells, offsets=None).take(np.arange(min(query.n_obs, 100))), recipes[0].layer)
-    known = _io.fitted_sample(reference, recipes[0], _REFERENCE_CELLS, np.random.default_rng(0))[1]
-    slots: dict[str, Any] = {"obs": {"hopland_outlier": cells.gather(Novelty.fit(known).flags)}, "obsm": {}}
-    if _io.CHN in reference.uns:
+    _io.check_logged(replace(cells, offsets=None).take(np.arange(min(query.n_obs, 100))), recipes[0].layer)
+    placed = _states.current_states(reference)
+    known = _io.recall(reference, recipes[0]).take(placed.states.sample)
+    _io.check_unchanged(reference, placed.states.sample, known)
+    z = _states.place(query, reference, placed)
+    outliers = cells.gather(Outliers.fit(placed.states, known).flags, z)
+    slots: dict[str, Any] = {"obs": {_io.OUTLIER: outliers}, "obsm": {_io.COORDINATES: z}}
+    colors = {}
+    if _io.has(reference, _io.CHN):
         slots["obs"][_io.ENERGY] = cells.gather(_io.read_fit(reference).network.energy)
-    if _io.LANDSCAPE in reference.uns:
+    if _io.has(reference, _io.LANDSCAPE):
         slots["obsm"]["X_landscape"] = _landscape.place(query, reference)
-    if _io.PSEUDOTIME in reference.uns:
-        slots["obs"] |= _pseudotime.place(query, reference)
-    if _io.FATES in reference.uns:
-        for slot, entries in _fates.place(query, reference).items():
+    if _io.has(reference, _io.PSEUDOTIME):
+        slots["obs"] |= _pseudotime.place(query, reference, z)
+    if _io.has(reference, _io.FATES):
+        for slot, entries in _fates.place(query, reference, z).items():
             slots[slot] |= entries
-    if _io.DELOREAN in reference.uns:
+        if (stored := reference.uns.get(f"{_io.fate_column(_io.FATES)}_colors")) is not None:
+            colors[_io.fate_column(_io.FATES)] = list(_io.computed(stored))
+    if _io.has(reference, _io.DELOREAN):
         slots["obs"] |= _delorean.place(query, reference, obsm=slots["obsm"])
     # A model of the query's own would no longer match the values beside it.
-    steps = (_io.CHN, _io.LANDSCAPE, _io.PSEUDOTIME, _io.FATES, _io.DELOREAN)
-    own = [step for step in steps if step in reference.uns and not _io.same_result(query, reference, step)]
-    outdates = [step for step in own if step in query.uns]
-    return _io.write(query, _PROJECTION, {}, built_on=[_io.CHN], outdates=outdates, copy=copy, **slots)
+    steps = [step for step in (_io.CHN, _io.LANDSCAPE, _io.PSEUDOTIME, _io.FATES, _io.DELOREAN) if _io.has(reference, step)]
+    if not _io.has(reference, _io.CHN) and _io.has(query, _io.STATES):
+        del slots["obsm"][_io.COORDINATES]
+    else:
+        steps.append(_io.STATES)
+    outdates = [step for step in steps if not _io.same_result(query, reference, step)]
+    return _io.write(query, _io.Result(_io.PROJECTION, {}, slots, [_io.CHN], colors=colors), outdates=outdates, copy=copy)
 
 
 def _check_genes(query: AnnData, recipe: _io.Recipe) -> None:

@@ -1,4 +1,4 @@
-"""Order the cells by the distance that they have travelled on the landscape."""
+"""Order the cells by their geodesic distance from a root."""
 
 from typing import Any, Literal
 
@@ -6,16 +6,14 @@ import numpy as np
 from anndata import AnnData
 
 from .. import _io
-from .._feedback import warn
-from .._geodesic import Calibration, Route, draw_sample, order_cells
+from .._cells import Cells
+from .._feedback import log, warn
+from .._geodesic import Calibration, GeodesicPredictor, cell_tree, far_end, order_cells
 from .._io._landscape import read_landscape
-from .._io._root import note_iroot, root_groups
-from .._io._sample import shuffle_by_name
+from .._io._root import note_iroot, root_groups, stored_roots
 from .._numerics import Seed, nearest, one_blas_thread
 from . import _landscape
-
-_TREE = "hopland_tree"
-_BRIDGED = "hopland_bridged"
+from ._states import current_states, in_space_of
 
 
 @one_blas_thread
@@ -29,28 +27,28 @@ def pseudotime(
     rng: Seed = 0,
     copy: bool = False,
 ) -> AnnData | None:
-    """Measure how far each cell has travelled from the root, along the landscape.
+    """Measure how far each cell is from the root, along paths that stay where the cells are.
 
-    Paths stay where the cells are. They run in as many latent dimensions as the data need, with the network's
-    energy as height. The result is a stored function of expression, so equal cells get equal values.
+    The paths run through the landmarks of the state space, with the network's energy as height.
+    The result is a stored function of expression, so equal cells get equal values.
 
     Parameters
     ----------
     adata
-        Cells after :func:`~hopland.tl.landscape`. Genes, layer, batches and times are those of the fit.
+        Cells after :func:`~hopland.tl.chn_fit`, whose states and times this follows.
     root
         A cell's name, or a list of names that are all at the start. `{column: value}` starts at the far end of
         that group, and `{column: [values]}` at the far end of each. More than 200 names count as one group.
-        The default is the earliest time of the fit, else `uns["iroot"]`.
+        The default is the root given to the fit, else its earliest time, else `uns["iroot"]`.
     method
         `"paper"` is the published algorithm: path length on the spanning tree of a mesh over the 2-D landscape.
-        It takes up to 5,000 cells.
+        It needs :func:`~hopland.tl.landscape`, and takes up to 5,000 cells.
     energy_weight
-        The SD of the height, relative to the spread of the cells in the latent space; 0 leaves the energy out.
+        The SD of the height, relative to the spread of the cells in the state space; 0 leaves the energy out.
     key_added
         The column to write. With another one, the other slots are `{key_added}_tree` and `{key_added}_bridged`.
     rng
-        Seed or generator for the 3,000 cells and 512 landmarks that larger data are surveyed on.
+        Has no effect, since nothing is drawn at random.
     copy
         Return a new object instead of writing to `adata`.
 
@@ -73,69 +71,55 @@ def pseudotime(
     >>> import hopland as hl
     >>> adata = hl.datasets.simulated()
     >>> hl.tl.chn_fit(adata, "time")
-    >>> hl.tl.landscape(adata)
     >>> hl.tl.pseudotime(adata)
     >>> bool(adata.obs["hopland_pseudotime"].corr(adata.obs["true_time"]) > 0.95)
     True
     """
-    _io.check_key(key_added, _io.PSEUDOTIME)
+    tree_key, bridged_key = (_io.pseudotime_slot(key_added, part) for part in ("tree", "bridged"))
+    _io.check_key(adata, key_added, _io.PSEUDOTIME, obs=[key_added, bridged_key], obsp=[tree_key])
     _check_options(adata, method, energy_weight)
-    fit = _io.read_fit(adata)
-    _io.require(adata, _io.LANDSCAPE)
-    cells, times = _io.recall(adata, fit.recipe), _io.recall_times(adata, fit.recipe)
-    groups = root_groups(adata, root, times)
+    fit, (names, root_given) = _io.read_fit(adata), stored_roots(adata)
+    times = _io.recall_times(adata, fit.recipe)
+    groups = root_groups(adata, names if root is None and root_given else root, times)
 
     record: dict[str, Any] = {"method": method, "iroot": note_iroot(adata)}
     if method == "paper":
-        from .._landscape._mesh import order_as_published
+        from .._paper._mesh import order_as_published
 
-        positions, height = read_landscape(adata)[1], _io.obs_column(adata, "landscape_height").to_numpy()
-        values, tree, roots = order_as_published(positions, height, groups)
+        positions, height = read_landscape(adata)[1], _io.read_slot(adata, _io.LANDSCAPE, "obs", "landscape_height")
+        values, tree, roots = order_as_published(positions, height.to_numpy(), groups)
         if times is not None and len(times.stage_times) > 1:
             values = times.stage_times[0] + np.ptp(times.stage_times) * values
-        bridged = np.zeros(adata.n_obs, bool)
+        bridged, earlier, built_on = np.zeros(adata.n_obs, bool), [], [_io.CHN, _io.LANDSCAPE]
         record |= {"positions": positions, "values": values}
     else:
-        rng = np.random.default_rng(rng)
-        sample = draw_sample(cells, shuffle_by_name(adata), times, groups, rng)
-        _io.check_unchanged(adata, sample.rows, sample.x)
-        height = _height(fit, energy_weight, sample.x)
-        values, bridged, tree, roots, route, calibration = order_cells(cells, times, sample, height, rng)
-        record |= {"route": route, "calibration": calibration}
+        _, states, earlier = current_states(adata)
+        roots = np.unique([far_end(states, group) for group in groups])
+        values, predictor, calibration = order_cells(states, roots, _height(adata, fit, energy_weight))
+        bridged, tree, built_on = predictor.bridged[states.landmark], cell_tree(states), [_io.CHN, _io.STATES]
+        record |= {"predictor": predictor, "calibration": calibration}
 
-    tree_key, bridged_key = (
-        (_TREE, _BRIDGED) if key_added == _io.PSEUDOTIME else (f"{key_added}_tree", f"{key_added}_bridged")
-    )
+    log(f"root: {_io.listing(adata.obs_names[roots])}")
     if bridged.any():
         warn(
             f"A gap without cells separates {bridged.sum():,} cells from the root. It was bridged at its narrowest, "
             f"so their place in the order is a guess. They are flagged in adata.obs[{bridged_key!r}]."
         )
-    return _io.write(
-        adata,
-        key_added,
-        record | {"roots": adata.obs_names[roots].to_numpy(object)},
-        built_on=[_io.CHN, _io.LANDSCAPE],
-        copy=copy,
-        obs={key_added: values, bridged_key: bridged},
-        obsp={tree_key: tree},
-    )
+    record["roots"] = adata.obs_names[roots].to_numpy(object)
+    slots = {"obs": {key_added: values, bridged_key: bridged}, "obsp": {tree_key: tree}}
+    return _io.write(adata, *earlier, _io.Result(key_added, record, slots, built_on, _io.PSEUDOTIME), copy=copy)
 
 
-def place(query: AnnData, reference: AnnData) -> dict[str, np.ndarray]:
-    """Give the `obs` columns of the query's cells under the reference's pseudotime."""
-
-    def stored(field: str, kind: type) -> Any:
-        return _io.read(reference, _io.PSEUDOTIME, field, kind)
-
-    if stored("method", str) == "paper":
-        twin = nearest(_landscape.place(query, reference), stored("positions", np.ndarray), 1)[1][:, 0]
-        values, bridged = stored("values", np.ndarray)[twin], np.zeros(query.n_obs, bool)
+def place(query: AnnData, reference: AnnData, z: np.ndarray) -> dict[str, np.ndarray]:
+    """Give the `obs` columns of the query's cells, whose states are `z`, under the reference's pseudotime."""
+    record = _io.require(reference, _io.PSEUDOTIME)
+    if record["method"] == "paper":
+        twin = nearest(_landscape.place(query, reference), record["positions"], 1)[1][:, 0]
+        values, bridged = record["values"][twin], np.zeros(query.n_obs, bool)
     else:
-        route = stored("route", Route)
-        distance, landmark, _ = _io.recall(query, _io.read_fit(reference).recipe).gather(route.follow)
-        values, bridged = stored("calibration", Calibration).apply(distance), route.bridged[landmark]
-    return {_io.PSEUDOTIME: values, _BRIDGED: bridged}
+        predictor, cells = record.decode("predictor", GeodesicPredictor), Cells.of(in_space_of(record, query, reference, z))
+        values, bridged = record.decode("calibration", Calibration).apply(cells.gather(predictor.predict)), cells.gather(predictor.is_bridged)
+    return {_io.PSEUDOTIME: values, _io.pseudotime_slot(_io.PSEUDOTIME, "bridged"): bridged}
 
 
 def _check_options(adata: AnnData, method: str, energy_weight: float) -> None:
@@ -146,9 +130,9 @@ def _check_options(adata: AnnData, method: str, energy_weight: float) -> None:
         _io.check_published_size(adata)
 
 
-def _height(fit: _io.Fit, weight: float, sample: np.ndarray) -> np.ndarray:
+def _height(adata: AnnData, fit: _io.Fit, weight: float) -> np.ndarray:
     if fit.method == "paper" and fit.recipe.time_key is None:
         # That network is untrained, and its energy has nothing to do with development.
-        return np.zeros(len(sample), np.float32)
-    energy = fit.network.energy(sample)
-    return (weight * (energy - energy.mean()) / energy.std()).astype(np.float32)
+        return np.zeros(adata.n_obs)
+    energy = _io.read_slot(adata, _io.CHN, "obs", _io.ENERGY).to_numpy()
+    return weight * (energy - energy.mean()) / (energy.std() + 1e-30)

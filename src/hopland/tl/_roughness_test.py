@@ -90,7 +90,7 @@ def roughness_test(
     kept = rng.permutation(np.flatnonzero(~np.isnan(ordering.values[inputs.sample_rows])))[:_CELLS]
     rows, x = inputs.sample_rows[kept], inputs.sample[kept]
     varying = np.flatnonzero(np.ptp(x, axis=0) > 0)
-    chosen = varying[informative_genes(x[:, varying], np.zeros(len(varying)), _GENES)]
+    chosen = np.sort(varying[informative_genes(x[:, varying])[:_GENES]])
     x, genes = x.take(chosen, axis=1), inputs.cells.columns[chosen]
     stage = np.zeros(len(rows), int) if inputs.times is None else inputs.times.stage[rows]
 

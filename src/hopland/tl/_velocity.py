@@ -7,14 +7,13 @@ from anndata import AnnData
 from .. import _io
 from .._numerics import one_blas_thread
 
-_VELOCITY = "chn_velocity"
-
 
 @one_blas_thread
-def velocity(adata: AnnData, *, key_added: str = _VELOCITY, copy: bool = False) -> AnnData | None:
+def velocity(adata: AnnData, *, key_added: str = _io.VELOCITY, copy: bool = False) -> AnnData | None:
     """Compute dV/dt of each cell: where the fitted network takes it next, without spliced counts.
 
-    CellRank reads the result with `VelocityKernel(adata, xkey="X", vkey="chn_velocity")`.
+    CellRank reads the result with `VelocityKernel(adata, xkey=xkey, vkey="chn_velocity")`, where `xkey` is the
+    layer of the fit, or `"X"` if it had none.
 
     Parameters
     ----------
@@ -44,7 +43,7 @@ def velocity(adata: AnnData, *, key_added: str = _VELOCITY, copy: bool = False) 
     >>> bool(adata[adata.obs["time"] == 0, "stem_1"].layers["chn_velocity"].mean() < 0)
     True
     """
-    _io.check_key(key_added, _VELOCITY)
+    _io.check_key(adata, key_added, _io.VELOCITY, layers=[key_added], var=[f"{key_added}_genes"])
     fit = _io.read_fit(adata)
     cells = _io.recall(adata, fit.recipe)
     order = np.argsort(cells.columns)
@@ -53,4 +52,5 @@ def velocity(adata: AnnData, *, key_added: str = _VELOCITY, copy: bool = False) 
         columns = np.tile(cells.columns[order].astype(np.int32), adata.n_obs)
         layer = sp.csr_matrix((layer.ravel(), columns, np.arange(adata.n_obs + 1) * cells.n_genes), adata.shape)
     modelled = {f"{key_added}_genes": np.isin(np.arange(adata.n_vars), cells.columns)}
-    return _io.write(adata, key_added, {}, built_on=[_io.CHN], copy=copy, layers={key_added: layer}, var=modelled)
+    slots = {"layers": {key_added: layer}, "var": modelled}
+    return _io.write(adata, _io.Result(key_added, {}, slots, [_io.CHN], _io.VELOCITY), copy=copy)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from .._feedback import progress
-from ._network import Network
-from ._paper_objectives import DistributionObjective, Parameters, TrajectoryObjective
+from .._hopfield import Network
+from ._objectives import DistributionObjective, Parameters, TrajectoryObjective
 
 MAX_CELLS = 5_000
 MAX_GENES = 1_000

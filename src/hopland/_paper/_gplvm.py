@@ -7,7 +7,7 @@ from sklearn.linear_model import Ridge
 from sklearn.manifold import Isomap
 
 from .._feedback import import_extra
-from ._chart import Decoder, Encoder
+from .._landscape import Decoder, Encoder
 
 _N_NEIGHBOURS = 10
 _N_STEPS = 20

@@ -1,0 +1,106 @@
+"""Terminal states: the places from which development leads no further.
+
+This is density-peak clustering (Rodriguez and Laio 2014) with pseudotime in place of density. With δ the distance from
+a landmark to the nearest that is further along, its prominence is
+
+    δ / √(r s) · √p,
+
+where r is the radius of a neighbourhood, s the spread of all cells (1 in the state space), and p the share of the pseudotime or of the
+stages that lies behind it, whichever is less. Against r alone, the far side
+of a wide cloud would pass in precise data; against s alone, noise would pass in noisy data.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial.distance import cdist
+
+from .._states import Landmarks, States
+
+_LEAST_PROMINENCE = 1.05
+_LEAST_DETOUR = 0.3  # of δ
+_WHOLE_STAGE = 0.8
+_CLOCK_STRETCH = 2.0  # less than in pseudotime, or all cells of the last stage would be equally far along
+_RESAMPLES = 20
+
+
+@dataclass(frozen=True)
+class Tips:
+    """Finds the landmarks at which lineages end."""
+
+    landmarks: Landmarks
+    sources: np.ndarray  # the roots' landmarks
+    occupied: np.ndarray  # which landmarks have cells
+    stage_mass: np.ndarray  # stages × landmarks
+    stage_progress: np.ndarray  # the share of the stages that each landmark's cells have passed; 1 without times
+
+    @classmethod
+    def of(cls, states: States, roots: np.ndarray) -> Self:
+        """Search from the cells `roots`."""
+        progress = np.ones(len(states.mass))
+        if states.times is not None:
+            known, rank = states.times.known, np.searchsorted(states.stages, states.times.stage)
+            passed, most = states.around_landmarks(rank * known), states.around_landmarks(known) * rank.max()
+            progress = (passed + 1e-3) / (most + 1e-3)
+        return cls(states.landmarks, states.landmark[roots], states.mass > 0, states.stage_mass, progress)
+
+    @cached_property
+    def pseudotime(self) -> np.ndarray:
+        """Each landmark's distance from the root, without ties."""
+        distance = dijkstra(self._graph, indices=self.sources, min_only=True)
+        return distance + np.linspace(1e-7, 2e-7, len(distance))
+
+    def find(self, n_states: int | None = None) -> np.ndarray:
+        """Give the tips, the most prominent first, or the `n_states` landmarks that come nearest to being tips."""
+        time = self.pseudotime
+        later = (time > time[:, None]) & self.occupied
+        isolation = np.where(later, self._apart, 1e9).min(axis=1)
+        progress = np.minimum(time / time.max(), self.stage_progress)
+        prominence = isolation * np.sqrt(progress / self.landmarks.radius) * self.occupied
+        ranked = np.argsort(-prominence, kind="stable")
+        # Any number that is asked for has that many candidates to spare.
+        ranked = ranked[: np.count_nonzero(prominence > _LEAST_PROMINENCE) + 2 * (n_states or 0)]
+        is_end = self._is_end(ranked, later[ranked], isolation[ranked])
+        return ranked[np.argsort(~is_end, kind="stable")][: n_states or max(1, is_end.sum())]
+
+    def regions(self, tips: np.ndarray) -> np.ndarray:
+        """Give each landmark the number of the tip that it is within a neighbourhood's radius of, or −1."""
+        return np.where(self._apart[tips].min(axis=0) <= self.landmarks.radius, self._apart[tips].argmin(axis=0), -1)
+
+    def support(self, states: States, absorption: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Give the share of bootstrap samples of the cells in which each terminal state has a tip.
+
+        `absorption` is landmarks × states. A tip counts for the nearest state within two radii.
+        """
+        reach = np.array([self._apart[:, held >= held.max() / 2].min(axis=1) for held in absorption.T])
+        found = np.zeros((_RESAMPLES, len(reach)), bool)
+        for hits in found:
+            tips = replace(self, landmarks=states.resampled_landmarks(rng)).find()
+            hits[reach[:, tips].argmin(axis=0)[reach[:, tips].min(axis=0) <= 2 * self.landmarks.radius]] = True
+        return found.mean(axis=0)
+
+    @cached_property
+    def _graph(self) -> sp.csr_array:
+        return self.landmarks.graph(_CLOCK_STRETCH)
+
+    @cached_property
+    def _apart(self) -> np.ndarray:
+        points = self.landmarks.points[:, : self.landmarks.n_dimensions]
+        return cdist(points, points)
+
+    def _is_end(self, tips: np.ndarray, later: np.ndarray, isolation: np.ndarray) -> np.ndarray:
+        """Tell ends from passing stages, which are isolated too if each is a cluster of its own.
+
+        A state that is still there at the last time is an end. Any other is one only if paths to later states do not
+        run through it, and if it is not nearly all of its stage, from which the later cells must descend.
+        """
+        detour = np.where(later, dijkstra(self._graph, indices=tips) + self.pseudotime[tips, None] - self.pseudotime, np.inf)
+        off_path = detour.min(axis=1) >= _LEAST_DETOUR * isolation
+        if len(self.stage_mass) < 2:
+            return off_path
+        shares = (self._apart[tips] <= 2 * self.landmarks.radius) @ self.stage_mass.T / self.stage_mass.sum(axis=1)
+        return (shares[:, -1] >= shares.max(axis=1) / 2) | (off_path & (shares.max(axis=1) <= _WHOLE_STAGE))

@@ -1,0 +1,35 @@
+"""Geodesic distance from the root, as a stored function of a cell's state."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._numerics import closest, in_tiles, kernel_weights, squared_distances
+
+CLOCK_STRETCH = 10.0  # with capture times, most of a path's length is the time that it takes
+
+
+@dataclass(frozen=True)
+class GeodesicPredictor:
+    """d(z) = Σ wⱼ dⱼ / Σ wⱼ, a kernel average of the landmarks' distances dⱼ from the nearest root."""
+
+    landmarks: np.ndarray  # landmarks × dimensions
+    distance: np.ndarray  # landmarks
+    bridged: np.ndarray  # whether a landmark lies beyond a gap
+    roots: np.ndarray  # roots × dimensions
+    noise: float  # typical squared distance from a cell to its nearest landmark
+
+    def predict(self, z: np.ndarray) -> np.ndarray:
+        """Each cell's distance from the root."""
+        return in_tiles(self._predict, z)
+
+    def is_bridged(self, z: np.ndarray) -> np.ndarray:
+        """Whether each cell's path crosses a gap."""
+        return self.bridged[closest(z, self.landmarks)] if self.bridged.any() else np.zeros(len(z), bool)
+
+    def _predict(self, z: np.ndarray) -> np.ndarray:
+        weights = kernel_weights(squared_distances(z, self.landmarks), self.noise)
+        # Averaging alone would leave a root above 0, so the distance falls to 0 within a fraction of the noise.
+        root = self.roots[squared_distances(z, self.roots).argmin(axis=1)]
+        off_root = np.clip(np.square(z - root).sum(axis=1) / (0.1 * self.noise) - 1e-3, 0, 1)
+        return np.einsum("ij,j->i", weights, self.distance) / weights.sum(axis=1) * off_root

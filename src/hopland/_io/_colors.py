@@ -1,0 +1,59 @@
+"""The colours of categories, as Scanpy keeps and chooses them."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib import rcParams
+from matplotlib.colors import is_color_like, to_hex, to_rgb
+from natsort import natsorted
+
+from ._names import computed, obs_column
+
+_R_SHADES = {"1": 1.0, "2": 0.932, "3": 0.804, "4": 0.548}  # of a colour at full brightness, as in "gold2"
+
+
+def categorical(column: pd.Series) -> pd.Categorical:
+    """Give a column Scanpy's order of categories."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return pd.Categorical(column)
+    return pd.Categorical(column, categories=natsorted(column.dropna().unique()))
+
+
+def palette(adata: AnnData, key: str) -> dict[Any, str]:
+    """Colour each category of `obs[key]` from `uns["<key>_colors"]`, else as Scanpy would."""
+    categories = categorical(obs_column(adata, key)).categories
+    stored, colors = computed(adata.uns.get(f"{key}_colors", ())), default_colors(len(categories))
+    if len(stored) >= len(categories):
+        colors = [_as_hex(color) or default for color, default in zip(stored, colors, strict=False)]
+    return dict(zip(categories, colors, strict=True))
+
+
+def default_colors(n: int) -> list[str]:
+    """List the colours that Scanpy gives to `n` categories."""
+    import scanpy as sc
+
+    palettes, cycle = getattr(sc.pl, "legacy", sc.pl).palettes, rcParams["axes.prop_cycle"].by_key().get("color", [])
+    choices = (cycle, palettes.default_20, palettes.default_28, palettes.default_102)
+    return [to_hex(color) for color in next((c for c in choices if len(c) >= n), ["gray"] * n)[:n]]
+
+
+def borrowed_colors(adata: AnnData, key: str, labels: list[str | None]) -> list[str]:
+    """Give the colour that each label has in `obs[key]`. Repeats and others get colours that it does not use."""
+    known = {str(label): color for label, color in palette(adata, key).items()}
+    spare = iter([color for color in default_colors(102) if color not in known.values()] + ["#808080"] * len(labels))
+    return [known.pop(label) if label in known else next(spare) for label in labels]
+
+
+def _as_hex(color: Any) -> str | None:
+    """Read Matplotlib's colours, and R's numbered ones, which Scanpy accepts too."""
+    if is_color_like(color):
+        return to_hex(color)
+    name, number = re.fullmatch(r"(.*?) ?(\d*)", str(color), re.S).groups()  # type: ignore[union-attr]
+    if name in ("grey", "gray"):
+        return to_hex([min(int(number) / 100, 1)] * 3)
+    if number in _R_SHADES and is_color_like(name):
+        return to_hex(_R_SHADES[number] * np.array(to_rgb(name)) / max(*to_rgb(name), 1e-9))
+    return None

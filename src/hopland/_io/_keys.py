@@ -1,0 +1,54 @@
+"""The names under which results are stored."""
+
+CHOSEN_GENES = "hopland_genes"
+GROWTH = "hopland_growth"
+STATES = "hopland_states"
+COORDINATES = "X_hopland"
+TERMINAL = "hopland_terminal"
+TERMINAL_FOUND = "hopland_terminal_found"
+CHN = "chn"
+ENERGY = "chn_energy"
+WEIGHTS = "chn_weights"
+STABILITY = "chn_stability"
+REGULATION = "chn_regulation"
+REGULATION_STABILITY = "chn_regulation_stability"
+VELOCITY = "chn_velocity"
+LANDSCAPE = "landscape"
+PSEUDOTIME = "hopland_pseudotime"
+FATES = "hopland_fates"
+PERTURBATIONS = "hopland_perturbations"
+DRIVERS = "hopland_drivers"
+DELOREAN = "delorean"
+DELOREAN_PSEUDOTIME = "delorean_pseudotime"
+TRENDS = "trend"
+PROJECTION = "hopland_projection"
+OUTLIER = "hopland_outlier"
+
+CALLS = {
+    CHOSEN_GENES: "hl.pp.select_genes(adata)",
+    GROWTH: "hl.pp.growth_rates(adata, proliferation, apoptosis)",
+    STATES: "hl.tl.chn_fit(adata, time_key)",
+    TERMINAL: "hl.tl.terminal_states(adata, time_key)",
+    CHN: "hl.tl.chn_fit(adata, time_key)",
+    STABILITY: "hl.tl.edge_stability(adata)",
+    VELOCITY: "hl.tl.velocity(adata)",
+    LANDSCAPE: "hl.tl.landscape(adata)",
+    PSEUDOTIME: "hl.tl.pseudotime(adata)",
+    FATES: "hl.tl.fates(adata)",
+    PERTURBATIONS: "hl.tl.perturb(adata)",
+    DRIVERS: "hl.tl.drivers(adata)",
+    DELOREAN: "hl.tl.delorean(adata, time_key)",
+    TRENDS: "hl.tl.gene_trends(adata, pseudotime_key)",
+    PROJECTION: "hl.tl.project(query, reference)",
+}
+"""The call that writes each record."""
+
+
+def pseudotime_slot(key: str, part: str) -> str:
+    """Name the "tree" or the "bridged" flags of a pseudotime."""
+    return f"{'hopland' if key == PSEUDOTIME else key}_{part}"
+
+
+def fate_column(key: str, part: str = "") -> str:
+    """Name the likeliest fate in `obs`, or with a `part` another column of the fates."""
+    return f"{'hopland' if key == FATES else key}_fate" + (part and f"_{part}")

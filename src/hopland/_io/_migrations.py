@@ -1,0 +1,69 @@
+"""Bring records of earlier formats into the current one. What is in the file is not changed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._states import Embedding
+from ._keys import CALLS, CHN, DELOREAN, FATES, LANDSCAPE, PSEUDOTIME, TRENDS
+from ._names import computed
+
+FORMAT_VERSION = 2
+
+# Format 1 does not name the tool. The first of these fields that a record has gives it away.
+_TOOL_BY_FIELD = {
+    "training": CHN,
+    "roots": PSEUDOTIME,
+    "names": FATES,
+    "sigma_tau": DELOREAN,
+    "profile_key": TRENDS,
+    "model": LANDSCAPE,
+}
+
+
+def tool_of(step: str, record: Mapping[str, Any]) -> str | None:
+    """Give the default key of the tool that wrote a record, if it can be told."""
+    if "tool" in record or step in CALLS:
+        return str(record.get("tool", step))
+    return next((tool for field, tool in _TOOL_BY_FIELD.items() if field in record), None)
+
+
+def dependencies(record: Mapping[str, Any]) -> set[str]:
+    """List what a record was built on. Format 1 names the landscape for a pseudotime that never read it."""
+    return set(computed(record.get("built_on", ()))) - ({LANDSCAPE} if "route" in record else set())
+
+
+def migrated(record: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Give a record of any format in the current one."""
+    if record["format_version"] == FORMAT_VERSION:
+        return record
+    tool = tool_of("", record)
+    upgrade = {PSEUDOTIME: _pseudotime, FATES: _fates}.get(str(tool), dict)
+    return {**upgrade(record), "tool": tool, "format_version": FORMAT_VERSION}
+
+
+def _pseudotime(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 1 had a space of its own, over the network's genes. It becomes the predictor's `space`."""
+    if "route" not in record:
+        return dict(record)
+    predictor = dict(record["route"])
+    old = predictor.pop("space")
+    embedding = {**old["latent"], "ceiling": np.full_like(old["latent"]["floor"], np.inf)}
+    clock = {**old["clock"], "weights": old["clock"]["bumps"]} if "clock" in old else None
+    return {**record, "predictor": predictor, "space": {"embedding": embedding, "clock": clock, "clock_weight": 1.25}}
+
+
+def _fates(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 1 averaged the outcomes of simulations over landmarks, in a linear space of its own."""
+    old = record["model"]
+    probabilities = np.pad(old["chances"], [(0, 0), (0, 1)])
+    predictor = {
+        "points": old["landmarks"],
+        "mass": np.ones(len(probabilities), np.float32),
+        "probabilities": probabilities,
+        "draws": probabilities[None],
+        "noise": old["smoothing"],
+        "width": 1.0,
+    }
+    return {**record, "predictor": predictor, "space": {"embedding": vars(Embedding.linear(old["axes"])), "clock_weight": 0}}

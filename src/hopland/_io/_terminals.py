@@ -1,0 +1,71 @@
+"""Terminal states: as users name them, and their place in `obs` and `uns`."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from anndata.utils import make_index_unique
+
+from ._colors import categorical
+from ._keys import TERMINAL, TERMINAL_FOUND
+from ._names import CellNames, cells_named, listing, obs_column
+from ._records import has, require
+
+TerminalStates: TypeAlias = str | Mapping[str, CellNames]
+
+MAX_STATES = 100
+
+
+def read_labels(adata: AnnData, key: str) -> pd.Categorical:
+    """Read a column of labels as text, without unused categories. An empty label is no label."""
+    labels = categorical(obs_column(adata, key)).remove_unused_categories()
+    text = pd.Index([str(label) for label in labels.categories], dtype=object)
+    categories = text[text.str.strip() != ""].unique()
+    return pd.Categorical.from_codes(np.r_[categories.get_indexer(text), -1][labels.codes], categories)
+
+
+def given_terminals(adata: AnnData, terminal_states: TerminalStates) -> pd.Categorical:
+    """Read each cell's terminal state from a column of `obs`, or from `{name: cells}`."""
+    if isinstance(terminal_states, str):
+        labels = read_labels(adata, terminal_states)
+        if not len(labels.categories):
+            raise ValueError(f"adata.obs[{terminal_states!r}] has no labels, so it names no terminal cell.")
+    elif isinstance(terminal_states, Mapping) and terminal_states:
+        codes = np.full(adata.n_obs, -1)
+        for code, (name, cells) in enumerate(terminal_states.items()):
+            rows = cells_named(adata, cells)
+            if (shared := rows[codes[rows] >= 0]).size:
+                raise ValueError(
+                    f"{listing(adata.obs_names[shared], 3)} are in both {list(terminal_states)[codes[shared[0]]]!r} and "
+                    f"{name!r}. A cell can be in only one of the `terminal_states`."
+                )
+            codes[rows] = code
+        labels = pd.Categorical.from_codes(codes, make_index_unique(pd.Index(map(str, terminal_states))))
+    else:
+        raise ValueError("`terminal_states` must be `{name: cells}` or a column of adata.obs.")
+    if len(labels.categories) > MAX_STATES:
+        raise ValueError(
+            f"There are {len(labels.categories):,} `terminal_states`, and the limit is {MAX_STATES}. Merge related ones."
+        )
+    return labels
+
+
+def users_terminals(adata: AnnData) -> pd.Categorical | None:
+    """Read `obs["hopland_terminal"]` if the user made, chose or edited it, rather than a fit finding it."""
+    if TERMINAL not in adata.obs.columns:
+        return None
+    labels = read_labels(adata, TERMINAL)
+    if has(adata, TERMINAL) and not require(adata, TERMINAL)["chosen"] and TERMINAL_FOUND in adata.obs.columns:
+        found = read_labels(adata, TERMINAL_FOUND)
+        if list(found.categories) == list(labels.categories) and np.array_equal(found.codes, labels.codes):
+            return None
+    return given_terminals(adata, TERMINAL)
+
+
+def storable(names: Iterable[object]) -> list[str]:
+    """Make names unique, and fit to be columns in h5ad and zarr, which reserve `/`, `.` and `_index`."""
+    reserved = {"": "unnamed", ".": "․", "..": "․․", "_index": "_index_"}
+    texts = [reserved.get(str(name), str(name)).replace("/", "∕").replace("\\", "∖") for name in names]
+    return list(make_index_unique(pd.Index(texts, dtype=object)))

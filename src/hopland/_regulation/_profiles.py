@@ -1,0 +1,61 @@
+"""Each gene's expression at each landmark, and its change along the flow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._flow import Chain
+from .._numerics import kernel_weights
+
+_WIDTH = 0.4  # of the smoothing between landmarks, relative to a cell's noise
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """Denoised expression, in SDs of the cells' noise about it, and from its mean."""
+
+    values: np.ndarray  # landmarks × genes
+    weight: np.ndarray  # each landmark's share of the cells
+    centre: np.ndarray  # genes
+    scale: np.ndarray  # genes
+    noise: float  # the variance that sampling leaves in the values
+    n_signal: int  # the number of independent ways in which the genes change
+
+    @classmethod
+    def of(cls, x: np.ndarray, landmark: np.ndarray, chain: Chain, copies: np.ndarray | None = None) -> Self:
+        """Average cells × genes, so many `copies` of each, at their landmarks and then between neighbouring ones."""
+        copies = np.ones(len(x), np.float32) if copies is None else copies
+        members = sp.csc_array((copies, landmark, np.arange(len(x) + 1)), (len(chain.mass), len(x)))
+        counts, sums = members.sum(axis=1), members @ x
+        means, mean = sums / np.maximum(counts, 1)[:, None], sums.sum(axis=0) / counts.sum()
+        total = np.maximum(np.einsum("ij,ij,i->j", x, x, copies) - counts.sum() * mean**2, 1e-12)
+        within = np.maximum(total - counts @ np.square(means - mean), 0) / max(counts.sum() - np.count_nonzero(counts), 1)
+        # A gene that is almost free of noise should not outweigh all others.
+        scale = np.sqrt(within) + 0.05 * np.sqrt(total / counts.sum())
+
+        kernel = kernel_weights(np.where(counts > 0, chain.cost, np.inf), chain.noise, _WIDTH) * counts
+        kernel /= kernel.sum(axis=1, keepdims=True)
+        weight, standard = chain.mass / chain.mass.sum(), (means - mean) / scale
+        values = kernel.astype(np.float32) @ standard
+        noise = float(weight @ np.square(kernel) @ (1 / np.maximum(counts, 1)))
+        scores = standard * np.sqrt(counts)[:, None]
+        edge = (np.sqrt(np.count_nonzero(counts)) + np.sqrt(x.shape[1])) ** 2  # Marchenko–Pastur
+        gram = scores @ scores.T if len(scores) < x.shape[1] else scores.T @ scores
+        n_signal = max(3, np.count_nonzero(np.linalg.eigvalsh(gram) > edge))
+        offset = (weight @ values).astype(np.float32)
+        return cls(values - offset, weight, mean + offset * scale, scale, noise, int(n_signal))
+
+    def slopes(self, chain: Chain) -> np.ndarray:
+        """Give each gene's change over a step of the chain: the step out of a landmark plus the step into it."""
+        flux = chain.transitions * (chain.mass * (1 - chain.absorption.sum(axis=1)))[:, None]
+        net = flux - flux.T
+        slopes = ((net - np.diag(net.sum(axis=1))) / (chain.mass + 1e-9)[:, None]).astype(np.float32) @ self.values
+        return slopes - (self.weight @ slopes).astype(np.float32)
+
+    @cached_property
+    def spread(self) -> np.ndarray:
+        """Each gene's SD over the flow, in the units of `values`. It is at least the noise."""
+        return np.sqrt(self.weight @ np.square(self.values) + self.noise).astype(np.float32)

@@ -1,0 +1,88 @@
+"""Landmarks: denoised states that cover the cells, joined into a graph."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+from sklearn.cluster import kmeans_plusplus
+
+from .._numerics import closest, group_means, nearest
+from ._gaps import find_gaps
+from ._graph import measured, neighbour_edges, spanning_tree
+
+_LANDMARKS = 512
+_EDGES = 1.7  # per landmark, over the square root of their number
+_SHIFTS = 2
+_LEAST_NEIGHBOURS, _RAREST = 25, 0.004
+_CLOCK_STRETCH = 4.0  # in the choice of edges, so that paths do not jump between early and late states that look alike
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """Points in the state space, and the graph among them."""
+
+    points: np.ndarray  # landmarks × dimensions
+    has_clock: bool  # whether the last dimension is the clock
+    edges: np.ndarray  # 2 × edges
+    tree: np.ndarray  # 2 × edges of the minimum spanning tree
+    gap: np.ndarray  # for each edge of the tree, whether it crosses empty space
+    noise: float  # typical squared distance from a cell to its nearest landmark
+    radius: float  # typical radius of the cells that a landmark averages, without the clock
+
+    @classmethod
+    def fit(cls, z: np.ndarray, *, has_clock: bool) -> Self:
+        """Cover distinct cells × dimensions.
+
+        The seeds come from k-means++, which favours cells far from all earlier seeds, and so rare states. Mean shift
+        then takes off the noise that would make a path zigzag.
+        """
+        points = z
+        if len(z) > _LANDMARKS:
+            points = kmeans_plusplus(z, _LANDMARKS, random_state=0, n_local_trials=1)[0]
+            seed = closest(z, points)
+            points = group_means(z, seed, _LANDMARKS)[np.unique(seed)]
+        weights = rank_weights(np.arange(n_neighbours(len(z))), n_neighbours(len(z)))
+        for _ in range(_SHIFTS):
+            neighbours = z[nearest(points, z, len(weights))[1]]
+            points = weights / weights.sum() @ neighbours
+        stretched, unlabelled = _stretched(points, _CLOCK_STRETCH if has_clock else 1), slice(z.shape[1] - has_clock)
+        tree = spanning_tree(stretched)
+        edges = neighbour_edges(stretched, int(_EDGES * np.sqrt(len(points))), tree)
+        gap = find_gaps(tree, points[:, unlabelled], neighbours[..., unlabelled])
+        noise = float(np.median(np.square(z - points[closest(z, points)]).sum(axis=1)))
+        radius = np.median(np.square(neighbours - points[:, None])[..., unlabelled].sum(axis=2).mean(axis=1)) ** 0.5
+        return cls(points, has_clock, edges, tree, gap, max(noise, 1e-4), max(float(radius), 1e-3))
+
+    @property
+    def n_dimensions(self) -> int:
+        """Dimensions without the clock."""
+        return self.points.shape[1] - self.has_clock
+
+    def graph(self, clock_stretch: float, height: np.ndarray | None = None) -> sp.csr_array:
+        """Measure the edges, with the clock stretched and over ground of the given `height` at each landmark.
+
+        Height does not choose the edges, or unrelated states of equal height would become neighbours.
+        """
+        terrain = _stretched(self.points, clock_stretch if self.has_clock else 1)
+        return measured(self.edges, terrain if height is None else np.column_stack([terrain, height]))
+
+    def beyond_gaps(self, sources: np.ndarray) -> np.ndarray:
+        """Which landmarks the `sources` cannot reach without crossing a gap."""
+        piece = connected_components(measured(self.tree[:, ~self.gap], self.points), directed=False)[1]
+        return ~np.isin(piece, piece[sources])
+
+
+def n_neighbours(n_cells: int) -> int:
+    """Cells that a landmark averages: √n, but no more than the rarest population that should keep its own."""
+    return int(min(1 + np.sqrt(n_cells), max(_LEAST_NEIGHBOURS, _RAREST * n_cells)))
+
+
+def rank_weights(rank: np.ndarray, k: int) -> np.ndarray:
+    """Weigh the `k` nearest cells less with each rank, so that a small population is not dragged to the next."""
+    return np.maximum(1 - rank / k, 0).astype(np.float32)
+
+
+def _stretched(points: np.ndarray, factor: float) -> np.ndarray:
+    return np.column_stack([points[:, :-1], factor * points[:, -1]]).astype(float)

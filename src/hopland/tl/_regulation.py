@@ -1,0 +1,75 @@
+"""Fit the directed regulation for the tools that rest on it, on the cells and on resamples of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from anndata import AnnData
+
+from .. import _io
+from .._flow import Chain, Flow
+from .._io._regulation import Regulation, read_regulation
+from .._numerics import in_threads
+from .._regulation import Estimate, Profiles, fit_regulation
+from .._states import States
+from ._flow import found_terminals, roots_of_fit
+from ._states import current_states
+
+_SOURCES_PER_TARGET = 50
+
+
+@dataclass(frozen=True)
+class Regulated:
+    """The sampled cells, and all else that it takes to fit the regulation to them."""
+
+    settings: Regulation
+    genes: np.ndarray  # names
+    x: np.ndarray  # sampled cells × genes
+    states: States
+    chain: Chain
+
+    @classmethod
+    def read(cls, adata: AnnData, states: States, chain: Chain) -> Self:
+        """Read the genes of the fit. Targets that have since been removed are left out."""
+        settings, modelled = read_regulation(adata), _io.read_fit(adata).recipe.genes
+        recipe = settings.recipe.of(pd.Index(settings.recipe.genes).isin(adata.var_names))
+        x = _io.recall(adata, recipe).take(states.sample)
+        _io.check_unchanged(adata, states.sample, x[:100, pd.Index(recipe.genes).get_indexer(pd.Index(modelled))])
+        return cls(settings, recipe.genes, x, states, chain)
+
+    @property
+    def sources(self) -> np.ndarray:
+        """Positions of the regulators among the genes."""
+        return np.flatnonzero(pd.Index(self.genes).isin(self.settings.sources))
+
+    def estimate(self, rng: np.random.Generator | None = None) -> Estimate:
+        """Fit to the cells or, with `rng`, to a bootstrap sample of them."""
+        copies, chain = (None, self.chain) if rng is None else (self.states.bootstrap(rng), self.chain.resampled(rng))
+        profiles = Profiles.of(self.x, self.states.landmark[self.states.sample], chain, copies)
+        return Estimate(profiles, chain, fit_regulation(profiles, chain, self.sources, self.settings.known_edges(self.genes)))
+
+    def resamples(self, n_resamples: int, rng: np.random.Generator) -> Iterator[Estimate]:
+        """Fit to bootstrap samples."""
+        return in_threads(self.estimate, rng.spawn(n_resamples), "Resampling")
+
+    def over_all_genes(self, values: np.ndarray, weights: np.ndarray, var_names: pd.Index) -> sp.csr_matrix:
+        """Make an entry of `varp` from sources × genes, with only each target's strongest `weights`."""
+        rank = np.argsort(np.argsort(-np.abs(weights), axis=0), axis=0)
+        row, column = np.nonzero((rank < _SOURCES_PER_TARGET) & (np.abs(weights) > 1e-6))
+        columns = var_names.get_indexer(pd.Index(self.genes))
+        return sp.csr_matrix((values[row, column], (columns[self.sources[row]], columns[column])), (len(var_names),) * 2)
+
+
+def chain_of_fates(adata: AnnData, fates_key: str) -> tuple[States, Chain, list[_io.Result]]:
+    """Give the states, the chain behind stored fates, and whatever had to be found for them."""
+    record, (_, states, earlier) = _io.require(adata, fates_key), current_states(adata)
+    if "chain" in record:
+        return states, record.decode("chain", Chain), earlier
+    # Fates that came without a chain end in the tips that they are likeliest at, and in their surest cells.
+    probabilities, roots = _io.read_slot(adata, fates_key, "obsm", fates_key).to_numpy(), roots_of_fit(adata, states)
+    terminal = np.where(found_terminals(states, roots) >= 0, probabilities.argmax(axis=1), -1)
+    terminal[probabilities.argmax(axis=0)] = np.arange(probabilities.shape[1])
+    return states, Flow(states, roots, terminal).chain, earlier
