@@ -98,7 +98,9 @@ class Tips:
         A state that is still there at the last time is an end. Any other is one only if paths to later states do not
         run through it, and if it is not nearly all of its stage, from which the later cells must descend.
         """
-        detour = np.where(later, dijkstra(self._graph, indices=tips) + self.pseudotime[tips, None] - self.pseudotime, np.inf)
+        detour = np.where(
+            later, dijkstra(self._graph, indices=tips) + self.pseudotime[tips, None] - self.pseudotime, np.inf
+        )
         off_path = detour.min(axis=1) >= _LEAST_DETOUR * isolation
         if len(self.stage_mass) < 2:
             return off_path

@@ -65,7 +65,9 @@ def _on_device(value: Any, xp: ModuleType) -> Any:
     return replace(value, **_on_device(vars(value), xp)) if isinstance(value, Parameters | Paths | Basins) else value
 
 
-def _minimise(objective: Callable[[Parameters], tuple[Array, Values]], start: Parameters, losses: list[float], min_steps: int) -> Parameters:
+def _minimise(
+    objective: Callable[[Parameters], tuple[Array, Values]], start: Parameters, losses: list[float], min_steps: int
+) -> Parameters:
     """Run L-BFGS from `start` until it converges, and append the loss at each step."""
     xp, (n_genes, rank) = start.xp, start.values["axes"].shape
     # In these units a step of length 1 changes the loss by about 1, whichever parameters it moves.
@@ -94,4 +96,6 @@ def _minimise(objective: Callable[[Parameters], tuple[Array, Values]], start: Pa
     steps = iter(progress(iter(range(_MAX_STEPS + 1)), "Fitting the network"))
     options = {"maxiter": _MAX_STEPS, "ftol": 0, "maxcor": 15}
     with np.errstate(over="ignore", invalid="ignore"):  # a trial step may overflow, and is then shortened
-        return unpack(minimize(evaluate, np.zeros(bounds[-1]), jac=True, method="L-BFGS-B", callback=watch, options=options).x)
+        return unpack(
+            minimize(evaluate, np.zeros(bounds[-1]), jac=True, method="L-BFGS-B", callback=watch, options=options).x
+        )

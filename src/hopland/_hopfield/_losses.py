@@ -97,7 +97,11 @@ def descent(parameters: Parameters, x: Array, progress: Array) -> tuple[Array, V
 
     at_state = (x / dynamics.amplitude - field - dynamics.bias) * (1 - f * f) * dynamics.steepness * at_energy[:, None]
     output, total_leak = at_energy @ f / dynamics.amplitude, at_energy @ leak / dynamics.amplitude
-    direct = {"log_amplitude": -total_leak, "midpoint": output, "log_steepness": dynamics.midpoint * output - total_leak}
+    direct = {
+        "log_amplitude": -total_leak,
+        "midpoint": output,
+        "log_steepness": dynamics.midpoint * output - total_leak,
+    }
     coupling = parameters.through_coupling(f * (-0.5 * at_energy[:, None]), f)
     shape, bias = parameters.through_activation(at_state, x), parameters.through_bias(-(at_energy @ f))
     return _DESCENT_WEIGHT * (1 + correlation), added(direct, coupling, shape, bias)
@@ -110,7 +114,12 @@ def prior(parameters: Parameters, start: Parameters) -> tuple[Array, Values]:
     value = _HEBBIAN * (xp.sum(own**2) - 2 * xp.sum(cross**2) + size) / size
     gradient = {"axes": 4 * _HEBBIAN / size * (axes @ own - hebbian @ cross)}
     # The common level of the amplitudes is free, since W could take its place.
-    for name, common in {"midpoint": _PER_GENE, "log_steepness": _PER_GENE, "log_amplitude": 0, "log_decay": _COMMON_DECAY}.items():
+    for name, common in {
+        "midpoint": _PER_GENE,
+        "log_steepness": _PER_GENE,
+        "log_amplitude": 0,
+        "log_decay": _COMMON_DECAY,
+    }.items():
         change = parameters.values[name] - start.values[name]
         gradient[name] = 2 * (_PER_GENE * change + (common - _PER_GENE) * xp.mean(change)) / change.shape[0]
         value = value + xp.vecdot(gradient[name], change) / 2

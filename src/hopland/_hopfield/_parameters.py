@@ -52,7 +52,10 @@ class Parameters:
     def through_activation(self, gradient: Array, x: Array) -> Values:
         """Carry a gradient with respect to the states `x`, through their activation alone, back to its shape."""
         total = column_sums(self.xp, gradient)
-        return {"midpoint": -total, "log_steepness": column_sums(self.xp, gradient * x) - self.values["midpoint"] * total}
+        return {
+            "midpoint": -total,
+            "log_steepness": column_sums(self.xp, gradient * x) - self.values["midpoint"] * total,
+        }
 
 
 def added(*gradients: Values) -> Values:

@@ -11,7 +11,14 @@ from ._network import Network
 class Simulation:
     """States (runs × genes) that move under a network, by the Euler–Maruyama scheme."""
 
-    def __init__(self, network: Network, start: np.ndarray, levels: np.ndarray | None = None, xp: ModuleType = np, effects: np.ndarray | None = None):
+    def __init__(
+        self,
+        network: Network,
+        start: np.ndarray,
+        levels: np.ndarray | None = None,
+        xp: ModuleType = np,
+        effects: np.ndarray | None = None,
+    ):
         """`levels` holds genes fixed; NaN leaves a gene free.
 
         With `effects` (genes × genes), the distance of a held gene from where the network would take it moves its targets.
@@ -19,7 +26,9 @@ class Simulation:
         levels = np.full(start.shape[-1], np.nan) if levels is None else levels
         self.xp, self.network, self.dynamics, self.elapsed = xp, network, network.dynamics(xp), 0.0
         self.free = xp.asarray(np.isnan(levels).astype(np.float32))
-        self.effects = None if effects is None else xp.asarray((effects * ~np.isnan(levels)[:, None]).astype(np.float32))
+        self.effects = (
+            None if effects is None else xp.asarray((effects * ~np.isnan(levels)[:, None]).astype(np.float32))
+        )
         self.x: Array = xp.asarray(np.where(np.isnan(levels), start, levels).astype(np.float32))
 
     @property

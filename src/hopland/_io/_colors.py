@@ -10,7 +10,9 @@ from matplotlib import rcParams
 from matplotlib.colors import is_color_like, to_hex, to_rgb
 from natsort import natsorted
 
+from ._keys import fate_column
 from ._names import computed, obs_column
+from ._records import require
 
 _R_SHADES = {"1": 1.0, "2": 0.932, "3": 0.804, "4": 0.548}  # of a colour at full brightness, as in "gold2"
 
@@ -38,6 +40,13 @@ def default_colors(n: int) -> list[str]:
     palettes, cycle = getattr(sc.pl, "legacy", sc.pl).palettes, rcParams["axes.prop_cycle"].by_key().get("color", [])
     choices = (cycle, palettes.default_20, palettes.default_28, palettes.default_102)
     return [to_hex(color) for color in next((c for c in choices if len(c) >= n), ["gray"] * n)[:n]]
+
+
+def fate_colors(adata: AnnData, fates_key: str) -> dict[str, str]:
+    """Colour the fates as their column of `obs` is coloured."""
+    names, column = list(require(adata, fates_key)["names"]), fate_column(fates_key)
+    stored = palette(adata, column) if column in adata.obs.columns else {}
+    return {name: stored.get(name, default) for name, default in zip(names, default_colors(len(names)), strict=True)}
 
 
 def borrowed_colors(adata: AnnData, key: str, labels: list[str | None]) -> list[str]:

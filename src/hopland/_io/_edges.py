@@ -41,7 +41,12 @@ class Edges:
         """Keep these genes, in this order."""
         block = np.ix_(positions, positions)
         per_gene = {name: getattr(self, name)[positions] for name in ("genes", "labels", "modelled")}
-        return replace(self, weights=self.weights[block], stability=None if self.stability is None else self.stability[block], **per_gene)
+        return replace(
+            self,
+            weights=self.weights[block],
+            stability=None if self.stability is None else self.stability[block],
+            **per_gene,
+        )
 
     def strongest(self, n_edges: int | None, touching: np.ndarray | None, *, self_loops: bool = False) -> np.ndarray:
         """Rank the edges by absolute weight, and give their ends (2 × edges)."""

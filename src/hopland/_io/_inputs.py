@@ -8,7 +8,18 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._cells import Cells, Moments, Times, batch_offsets, group_moments, informative_genes, most_variable, share_of_time, stages_differ, varying
+from .._cells import (
+    Cells,
+    Moments,
+    Times,
+    batch_offsets,
+    group_moments,
+    informative_genes,
+    most_variable,
+    share_of_time,
+    stages_differ,
+    varying,
+)
 from .._feedback import warn
 from .._numerics import sample_rows
 from ._design import Design, read_design
@@ -83,7 +94,9 @@ def prepare(
     """
     expression(adata, layer)
     chosen = chosen_genes(adata, mask_var, max_genes)
-    inputs = read_inputs(adata, time_key, layer, batch_key, allowed=chosen, include=chosen, rng=rng, need_times=need_times)
+    inputs = read_inputs(
+        adata, time_key, layer, batch_key, allowed=chosen, include=chosen, rng=rng, need_times=need_times
+    )
     if not held_out:
         check_times(inputs)
     return inputs if chosen is not None else inputs.genes(inputs.best(n_genes))
@@ -142,7 +155,9 @@ def read_inputs(
         batch_offsets=cells.offsets,
     )
     of_time, is_variable = share_of_time(moments, design.group_stage), np.isin(cells.columns, everything[variable])
-    return Inputs(cells, design.times, moments.mean, np.sqrt(moments.variance), of_time, is_variable, sample, rows, recipe)
+    return Inputs(
+        cells, design.times, moments.mean, np.sqrt(moments.variance), of_time, is_variable, sample, rows, recipe
+    )
 
 
 def check_times(inputs: Inputs) -> None:

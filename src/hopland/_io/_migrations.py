@@ -66,4 +66,8 @@ def _fates(record: Mapping[str, Any]) -> dict[str, Any]:
         "noise": old["smoothing"],
         "width": 1.0,
     }
-    return {**record, "predictor": predictor, "space": {"embedding": vars(Embedding.linear(old["axes"])), "clock_weight": 0}}
+    return {
+        **record,
+        "predictor": predictor,
+        "space": {"embedding": vars(Embedding.linear(old["axes"])), "clock_weight": 0},
+    }

@@ -55,7 +55,12 @@ def as_names(names: str | Iterable[str]) -> list[str]:
 
 def as_mask(values: Any, size: int) -> np.ndarray | None:
     """Read `size` booleans, nullable ones too, where a missing one is false. Give `None` for anything else."""
-    if not isinstance(values, Sized) or isinstance(values, str | Mapping | set) or len(values) != size or np.ndim(values) != 1:  # type: ignore[arg-type]
+    if (
+        not isinstance(values, Sized)
+        or isinstance(values, str | Mapping | set)
+        or len(values) != size
+        or np.ndim(values) != 1
+    ):  # type: ignore[arg-type]
         return None
     series = pd.Series(np.asarray(values))
     return series.isin([True]).to_numpy() if pd.api.types.infer_dtype(series) == "boolean" else None

@@ -58,7 +58,11 @@ def regulator_columns(adata: AnnData, regulators: Regulators, names: pd.Index) -
         regulators = var_column(adata, regulators)
         if as_mask(regulators, adata.n_vars) is None:
             raise ValueError(f"adata.var[{regulators.name!r}] must be boolean to mark the `regulators`.")
-    if isinstance(regulators, pd.Series) and regulators.index.is_unique and adata.var_names.isin(regulators.index).all():
+    if (
+        isinstance(regulators, pd.Series)
+        and regulators.index.is_unique
+        and adata.var_names.isin(regulators.index).all()
+    ):
         regulators = regulators[adata.var_names] if as_mask(regulators, len(regulators)) is not None else regulators
     mask = as_mask(regulators, adata.n_vars)
     wanted = list(names[mask]) if mask is not None else [str(name).strip() for name in as_names(regulators)]
@@ -81,9 +85,14 @@ def prior_edges(prior: Edges, names: pd.Index, var_names: pd.Index) -> tuple[np.
     ends = table[["source", "target"]] if directed else table.iloc[:, :2]
     signs = next((table[name] for name in _SIGN_COLUMNS if name in table.columns), pd.Series(0, table.index))
     if not pd.api.types.is_numeric_dtype(signs):
-        raise ValueError(f"The column {signs.name!r} of `prior` must hold numbers: above 0 for activation, below for repression.")
+        raise ValueError(
+            f"The column {signs.name!r} of `prior` must hold numbers: above 0 for activation, below for repression."
+        )
     lookup = pd.Series(var_names, names)[~names.duplicated()]
-    pairs, sign = lookup.reindex(ends.to_numpy(object).ravel()).to_numpy(object).reshape(-1, 2), np.sign(signs.to_numpy(float, na_value=0))
+    pairs, sign = (
+        lookup.reindex(ends.to_numpy(object).ravel()).to_numpy(object).reshape(-1, 2),
+        np.sign(signs.to_numpy(float, na_value=0)),
+    )
     found = pd.notna(pairs).all(axis=1)
     if not found.any():
         raise ValueError(

@@ -60,11 +60,20 @@ def representation(adata: AnnData, use_rep: str) -> Cells:
     if key not in adata.obsm:
         raise unknown(key, "adata.obsm", adata.obsm)
     entry = computed(adata.obsm[key])
-    is_numeric = all(map(pd.api.types.is_numeric_dtype, getattr(entry, "dtypes", None) if hasattr(entry, "columns") else [entry.dtype]))
+    is_numeric = all(
+        map(
+            pd.api.types.is_numeric_dtype,
+            getattr(entry, "dtypes", None) if hasattr(entry, "columns") else [entry.dtype],
+        )
+    )
     if entry.ndim != 2 or not 0 < entry.shape[1] <= _MAX_DIMENSIONS or not is_numeric:
-        raise ValueError(f"adata.obsm[{key!r}] must hold 1 to {_MAX_DIMENSIONS:,} numbers a cell to serve as `use_rep`.")
+        raise ValueError(
+            f"adata.obsm[{key!r}] must hold 1 to {_MAX_DIMENSIONS:,} numbers a cell to serve as `use_rep`."
+        )
 
     def describe(row: int, _: int, value: float) -> str:
         return f"adata.obsm[{key!r}] holds {value} for cell {adata.obs_names[row]!r}. Compute it again, or remove the cell."
 
-    return Cells(entry if sp.issparse(entry) else np.asarray(entry, np.float32), np.arange(entry.shape[1]), describe=describe)
+    return Cells(
+        entry if sp.issparse(entry) else np.asarray(entry, np.float32), np.arange(entry.shape[1]), describe=describe
+    )

@@ -112,7 +112,9 @@ def _owned(adata: AnnData, step: str) -> dict[str, set[str]]:
 
     def is_own(name: str) -> bool:
         stem = name.removeprefix("X_")
-        return any(stem == key or stem.startswith(f"{key}_") for key in keys) or (step in CALLS and _bears_our_name(stem))
+        return any(stem == key or stem.startswith(f"{key}_") for key in keys) or (
+            step in CALLS and _bears_our_name(stem)
+        )
 
     listed = slots.items() if isinstance(slots, Mapping) else ()
     return {slot: set(filter(is_own, map(str, names))) for slot, names in listed if slot in _SLOTS}

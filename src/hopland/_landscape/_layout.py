@@ -6,7 +6,10 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
 from scipy.spatial.distance import cdist
 
+from .._numerics import kernel_weights, squared_distances
+
 N_NEIGHBOURS = 4
+N_QUICK = 128
 N_MEANS_STEPS = 5
 N_STRESS_STEPS = 50
 
@@ -52,3 +55,14 @@ def _majorize(layout: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, float
         pull = inverse / np.maximum(cdist(layout, layout), 1e-12)
         layout = solve @ (pull.sum(1)[:, None] * layout - pull @ layout)
     return layout, float(np.sum(((cdist(layout, layout) - target) * inverse) ** 2))
+
+
+def quick_layout(z: np.ndarray) -> np.ndarray:
+    """Lay shuffled cells × dimensions flat without a fit: each goes between the unfolded landmarks that it is near."""
+    anchors = landmarks(z[:5000], N_QUICK)
+    squared = squared_distances(z, anchors)
+    spacing = np.sqrt(np.median(squared.min(axis=1)))
+    weights = kernel_weights(squared, spacing**2 + 1e-9)
+    return weights @ unfold(anchors) / weights.sum(axis=1, keepdims=True) + np.random.default_rng(0).normal(
+        0, spacing / 5, (len(z), 2)
+    )

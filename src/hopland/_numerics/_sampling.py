@@ -11,7 +11,9 @@ def sample_rows(groups: np.ndarray, size: int, rng: np.random.Generator | None, 
     """
     if len(groups) <= size:
         return np.arange(len(groups))
-    members = [np.flatnonzero(groups == group) for group in groups.min() + np.flatnonzero(np.bincount(groups - groups.min()))]
+    members = [
+        np.flatnonzero(groups == group) for group in groups.min() + np.flatnonzero(np.bincount(groups - groups.min()))
+    ]
     counts, weights = np.array(list(map(len, members))), np.linspace(1, tilt, len(members))
     order = np.argsort(counts / weights)
     taken_whole = np.cumsum(counts[order]) - counts[order]

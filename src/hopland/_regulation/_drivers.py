@@ -32,7 +32,9 @@ def branch_drivers(
     """
     tables = []
     for branch, pair in enumerate(sides):
-        difference, onset, influence = np.swapaxes([_divergence(each, sources, pair, pseudotime) for each in estimates], 0, 1)
+        difference, onset, influence = np.swapaxes(
+            [_divergence(each, sources, pair, pseudotime) for each in estimates], 0, 1
+        )
         size = np.abs(difference[0])
         differs = (size >= _LEAST_DIFFERENCE) & (size >= _LEAST_Z * difference[1:].std(axis=0, ddof=1))
         for side, genes in enumerate((differs & (difference[0] > 0), differs & (difference[0] < 0))):
@@ -64,7 +66,10 @@ def _divergence(estimate: Estimate, sources: np.ndarray, sides: np.ndarray, pseu
     """Compare the cells bound for two `sides` (2 × fates) at equal pseudotimes. A side that has ended stays as it was."""
     profiles, known = estimate.profiles, np.flatnonzero(np.isfinite(pseudotime))
     known = known[np.argsort(pseudotime[known])]
-    time, mass = pseudotime[known], sides @ estimate.chain.fate_probabilities[known, :-1].T * profiles.weight[known] + 1e-30
+    time, mass = (
+        pseudotime[known],
+        sides @ estimate.chain.fate_probabilities[known, :-1].T * profiles.weight[known] + 1e-30,
+    )
     ends = [time[np.searchsorted(weight.cumsum(), 0.95 * weight.sum())] for weight in mass]
     grid, curves = np.linspace(time[0], max(ends), _GRID), []
     for weight, end in zip(mass, ends, strict=True):
@@ -79,5 +84,7 @@ def _divergence(estimate: Estimate, sources: np.ndarray, sides: np.ndarray, pseu
     onset = grid[after - 1] + (grid[1] - grid[0]) * np.clip((0.5 - below) / np.maximum(above - below, 1e-9), 0, 1)
 
     influence = np.zeros(len(genes))
-    influence[sources] = np.sum(gap[:, sources] * (gap @ estimate.effects(sources).T), axis=0) / (np.sum(gap**2) + 1e-12)
+    influence[sources] = np.sum(gap[:, sources] * (gap @ estimate.effects(sources).T), axis=0) / (
+        np.sum(gap**2) + 1e-12
+    )
     return Divergence(difference, onset, influence)

@@ -32,7 +32,9 @@ class Profiles:
         counts, sums = members.sum(axis=1), members @ x
         means, mean = sums / np.maximum(counts, 1)[:, None], sums.sum(axis=0) / counts.sum()
         total = np.maximum(np.einsum("ij,ij,i->j", x, x, copies) - counts.sum() * mean**2, 1e-12)
-        within = np.maximum(total - counts @ np.square(means - mean), 0) / max(counts.sum() - np.count_nonzero(counts), 1)
+        within = np.maximum(total - counts @ np.square(means - mean), 0) / max(
+            counts.sum() - np.count_nonzero(counts), 1
+        )
         # A gene that is almost free of noise should not outweigh all others.
         scale = np.sqrt(within) + 0.05 * np.sqrt(total / counts.sum())
 

@@ -49,7 +49,9 @@ class States:
         """Stages × landmarks: the number of cells."""
         if self.times is None:
             return np.zeros((0, len(self.mass)))
-        counts = [np.bincount(self.landmark[self.times.stage == stage], minlength=len(self.mass)) for stage in self.stages]
+        counts = [
+            np.bincount(self.landmark[self.times.stage == stage], minlength=len(self.mass)) for stage in self.stages
+        ]
         return np.array(counts, float)
 
     @cached_property

@@ -64,7 +64,10 @@ def drivers(adata: AnnData, fate: str | None = None, *, gene_symbols: str | None
             "towards": sides[branch, side],
             "kind": pd.Categorical.from_codes(stored["decides"].astype(int), pd.Index(["marker", "decider"])),
         }
-        | {name: stored[name] for name in ("score", "influence", "difference", "onset", "onset_sd", "lead", "stability")},
+        | {
+            name: stored[name]
+            for name in ("score", "influence", "difference", "onset", "onset_sd", "lead", "stability")
+        },
         pd.Index(record["genes"][stored["gene"]], name="gene"),
     )
     if fate is not None:

@@ -9,7 +9,9 @@ from .._flow import FatePredictor, branch_interval
 from .._io._tree import Tree, read_tree
 
 
-def lineage_tree(adata: AnnData, pseudotime_key: str = _io.PSEUDOTIME, *, level: float = 0.9, fates_key: str = _io.FATES) -> igraph.Graph:
+def lineage_tree(
+    adata: AnnData, pseudotime_key: str = _io.PSEUDOTIME, *, level: float = 0.9, fates_key: str = _io.FATES
+) -> igraph.Graph:
     """Give the lineage tree: from the root, through the points where cells choose, to the fates.
 
     Two groups of fates part at the pseudotime that best divides the cells that could still reach either from
@@ -59,7 +61,9 @@ def lineage_tree(adata: AnnData, pseudotime_key: str = _io.PSEUDOTIME, *, level:
     for branch in branches:
         name = " | ".join(", ".join(names[list(side)]) for side in branch.sides)
         lower, upper = branch_interval(branch, draws, time, level)
-        point = tree.add_vertex(name, kind="branch", pseudotime=branch.time, lower=lower, upper=upper, cell=cells[branch.cell]).index
+        point = tree.add_vertex(
+            name, kind="branch", pseudotime=branch.time, lower=lower, upper=upper, cell=cells[branch.cell]
+        ).index
         tree.add_edges([(point, vertex.pop(side)) for side in branch.sides])
         vertex[sum(branch.sides, ())] = point
     tree.add_edge(0, *vertex.values())
@@ -71,4 +75,6 @@ def _draws(adata: AnnData, fates_key: str, tree: Tree) -> np.ndarray:
     record = _io.require(adata, fates_key)
     if "chain" not in record or _io.COORDINATES not in adata.obsm:
         return tree.probabilities[None]
-    return record.decode("predictor", FatePredictor).resampled(np.asarray(_io.computed(adata.obsm[_io.COORDINATES]))[tree.rows])
+    return record.decode("predictor", FatePredictor).resampled(
+        np.asarray(_io.computed(adata.obsm[_io.COORDINATES]))[tree.rows]
+    )

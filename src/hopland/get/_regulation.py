@@ -9,7 +9,11 @@ from .._io._edges import edge_ends_named, read_edges
 
 
 def regulation(
-    adata: AnnData, genes: str | Iterable[str] | None = None, *, n_edges: int | None = None, gene_symbols: str | None = None
+    adata: AnnData,
+    genes: str | Iterable[str] | None = None,
+    *,
+    n_edges: int | None = None,
+    gene_symbols: str | None = None,
 ) -> pd.DataFrame:
     """List which gene acts on which, from the largest absolute weight down.
 

@@ -53,6 +53,8 @@ def regulators(adata: AnnData, *, gene_symbols: str | None = None) -> pd.DataFra
         "self_weight": np.diag(symmetric.weights),
         "partner": pd.Index(edges.labels[np.abs(between).argmax(axis=1)]).where(strength > 0),
     }
-    table = pd.DataFrame(columns, pd.Index(symmetric.labels, name="gene")).sort_values("strength", ascending=False, kind="stable")
+    table = pd.DataFrame(columns, pd.Index(symmetric.labels, name="gene")).sort_values(
+        "strength", ascending=False, kind="stable"
+    )
     table.insert(0, "rank", np.arange(1, len(table) + 1))
     return table

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -12,13 +12,15 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PathCollection
-from matplotlib.colors import Colormap, to_hex, to_rgba_array
+from matplotlib.colors import Colormap, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+from matplotlib.transforms import Bbox
 from matplotlib.typing import ColorType
-from natsort import natsorted
 
 from .. import _io
+from .._io._colors import categorical, palette
 
 Drawn: TypeAlias = Figure | Axes | list[Axes] | None
 
@@ -26,6 +28,8 @@ MAX_POINTS = 50_000  # more only cover one another
 MAX_VECTOR_POINTS = 2_000  # more make a PDF slow to open
 MAX_LEGEND_ENTRIES = 102  # Scanpy's largest palette
 MISSING_COLOR = "lightgray"
+INK = "#1b1f24"
+HALO = [withStroke(linewidth=2.5, foreground="white")]
 
 
 def plain(text: object) -> str:
@@ -77,26 +81,66 @@ def shown_cells(n_obs: int, limit: int = MAX_POINTS) -> np.ndarray:
     return np.random.default_rng(0).choice(n_obs, min(n_obs, limit), replace=False)
 
 
-def default_colors(n: int) -> list[str]:
-    """List the colours that Scanpy gives to `n` categories."""
-    cycle = plt.rcParams["axes.prop_cycle"].by_key().get("color", [])
-    choices = (cycle, sc.pl.palettes.default_20, sc.pl.palettes.default_28, sc.pl.palettes.default_102)
-    return [to_hex(color) for color in next((c for c in choices if len(c) >= n), ["gray"] * n)[:n]]
+def tidy(ax: Axes) -> None:
+    """Take the grid and the upper and right lines off a panel."""
+    ax.grid(False)
+    ax.spines[["top", "right"]].set_visible(False)
 
 
-def categorical(column: pd.Series) -> pd.Categorical:
-    """Give a column Scanpy's order of categories."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return pd.Categorical(column)
-    return pd.Categorical(column, categories=natsorted(column.dropna().unique()))
+def shortened(text: str, limit: int = 30) -> str:
+    """Cut a long list of names."""
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-def palette(adata: AnnData, key: str) -> dict[Any, str]:
-    """Colour each category of `obs[key]` from `uns["<key>_colors"]`, else as Scanpy would."""
-    categories = categorical(_io.obs_column(adata, key)).categories
-    stored = adata.uns.get(f"{key}_colors", ())
-    colors = stored if len(stored) >= len(categories) else default_colors(len(categories))
-    return {category: to_hex(color) for category, color in zip(categories, colors, strict=False)}
+def label_points(ax: Axes, places: Mapping[Any, np.ndarray], **style: Any) -> None:
+    """Name points, each on the side where it covers the fewest earlier names and stays inside the panel."""
+    style = {"color": INK, "weight": "bold", "fontsize": 9, "path_effects": HALO, "zorder": 9} | style
+    ax.autoscale_view()
+    ax.apply_aspect()
+    taken: list[Bbox] = []
+    for name, place in places.items():
+        label = ax.annotate(plain(name), tuple(place), (0, 0), textcoords="offset points", **style)
+        label.set_in_layout(False)
+        width, height = label.get_window_extent().size
+        gap, anchor = 0.5 * height, ax.transData.transform(place)
+        corners = [
+            (x, y)
+            for y in (gap, -gap - height, gap + height, -gap - 2 * height)
+            for x in (-width / 2, gap / 2, -gap / 2 - width)
+        ]
+        boxes = [Bbox.from_bounds(*(anchor + corner), width, height) for corner in corners]
+        costs = [box.count_overlaps(taken) + 2 - ax.bbox.count_contains([box.min, box.max]) for box in boxes]
+        taken.append(boxes[np.argmin(costs)])
+        label.set_position(np.array(corners[np.argmin(costs)]) * 72 / ax.figure.dpi)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Where a plot finds genes."""
+
+    layer: str | None = None
+    gene_symbols: str | None = None
+    use_raw: bool | None = None
+
+    @classmethod
+    def of_fit(
+        cls, adata: AnnData, layer: str | None = None, gene_symbols: str | None = None, use_raw: bool | None = None
+    ) -> Self:
+        """Read from the layer of the fit, unless another place is named."""
+        if use_raw and (layer is not None or adata.raw is None):
+            raise ValueError("`use_raw=True` needs adata.raw, and no `layer`.")
+        step = next((step for step in (_io.STATES, _io.CHN) if _io.has(adata, step)), None)
+        if layer is None and not use_raw and step is not None:
+            record = adata.uns[step]
+            layer = _io.computed(record.get("model", record)["recipe"].get("layer"))
+        return cls(layer, gene_symbols, use_raw)
+
+    def places(self, adata: AnnData) -> list[AnnData]:
+        """List where to look, in turn. As in Scanpy, `.raw` comes first unless a layer is read."""
+        if adata.raw is None or self.layer is not None or self.use_raw is False:
+            return [adata]
+        raw = AnnData(adata.raw.X, pd.DataFrame(index=adata.obs_names), _io.computed(adata.raw.var))
+        return [raw] if self.use_raw else [raw, adata] if self.gene_symbols in (None, *raw.var.columns) else [adata]
 
 
 @dataclass(frozen=True)
@@ -108,14 +152,19 @@ class Coloring:
     palette: Mapping[Any, str] | None = None
 
 
-def coloring(adata: AnnData, key: str | None, rows: np.ndarray, *, layer: str | None = None) -> Coloring:
+def coloring(adata: AnnData, key: str | None, rows: np.ndarray, lookup: Lookup) -> Coloring:
     """Read the values of an obs column or a gene in the given rows."""
     if key is None:
         return Coloring()
     if key not in adata.obs.columns:
-        if key not in adata.var_names:
-            raise _io.unknown(key, "adata.obs or adata.var_names", [*adata.obs.columns, *adata.var_names])
-        return Coloring(key, _io.expression(adata, layer).genes(_io.genes_named(adata, key)).take(rows)[:, 0])
+        known = list(adata.obs.columns)
+        for place in lookup.places(adata):
+            names = _io.gene_names(place, lookup.gene_symbols)
+            if key in names or key in place.var_names:
+                column = _io.genes_named(place, key, lookup.gene_symbols)
+                return Coloring(key, _io.expression(place, lookup.layer).genes(column).take(rows)[:, 0])
+            known += list(names)
+        raise _io.unknown(key, "adata.obs or adata.var_names", known)
     column = _io.obs_column(adata, key)
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
         return Coloring(key, column.iloc[rows].to_numpy(float, na_value=np.nan))
@@ -136,7 +185,7 @@ def scatter(
     size = float(np.clip(12_000 / max(len(points), 1), 0.8, 22)) if size is None else size
     style = {"s": size, "linewidths": 0, "rasterized": len(points) > MAX_VECTOR_POINTS, **style}
     if colors.values is None:
-        style["color"] = "0.2"
+        style.setdefault("color", "0.2")
     elif isinstance(colors.values, np.ndarray):
         style |= {
             "c": colors.values,

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import _io
-from ._common import Drawn, as_list, finish, panels, plain
-from ._ground import INK
+from .._io._colors import fate_colors
+from ._common import INK, Drawn, as_list, finish, panels, plain, tidy
 
 _FITTED, _BASELINE = "#2166ac", "0.75"
 _MAX_LETTERS = 28  # that fit side by side under a panel
@@ -23,7 +24,7 @@ def fit(
     show: bool | None = None,
     return_fig: bool = False,
 ) -> Drawn:
-    """Show whether the network's fit settled, whether its energy falls with time, and which stages it reproduces.
+    """Show whether the network's fit settled, and how well it reproduces the stages and the fates.
 
     Parameters
     ----------
@@ -40,6 +41,9 @@ def fit(
         `"error"`
             The energy distance from each stage's cells to those of the stage before, after the network has moved
             these and as they were. The network should come nearer than standing still does.
+        `"fates"`
+            After :func:`~hopland.tl.fates`: how often simulations of the network reach each fate, against the stored
+            probabilities. A fate with no valley in the network is marked.
     ax
         Axes to draw a single panel on.
     show
@@ -65,6 +69,8 @@ def fit(
     painters["energy"] = lambda ax: _draw_energy(ax, adata, recipe)
     if "stages" in record:
         painters["error"] = lambda ax: _draw_errors(ax, record["stages"], recipe)
+    if _io.has(adata, _io.FATES) and "simulated" in adata.uns[_io.FATES]:
+        painters["fates"] = lambda ax: _draw_fates(ax, adata)
     kinds = list(painters) if kind is None else as_list(kind)
     for name in kinds:
         _io.check_choice("kind", name, list(painters))
@@ -72,8 +78,7 @@ def fit(
     axes = panels(len(kinds), ax=ax)
     for panel, name in zip(axes, kinds, strict=True):
         painters[name](panel)
-        panel.grid(False)
-        panel.spines[["top", "right"]].set_visible(False)
+        tidy(panel)
     return finish(axes, show=show, return_fig=return_fig)
 
 
@@ -105,6 +110,31 @@ def _draw_errors(ax: Axes, stages: Mapping[str, Any], recipe: _io.Recipe) -> Non
     ax.set_ylabel("distance to the real cells")
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, borderaxespad=0)
     _name_stages(ax, stages["time"][1:], recipe)
+
+
+def _draw_fates(ax: Axes, adata: AnnData) -> None:
+    """Plot the means of cells that have similar stored probabilities, since one cell's few runs are noisy."""
+    record = _io.require(adata, _io.FATES)
+    stored, simulated, colors = record["stored"], record["simulated"], fate_colors(adata, _io.FATES)
+    ax.plot([0, 1], [0, 1], color=_BASELINE, linewidth=0.8, zorder=1)
+    for (name, color), ours, theirs, has_valley in zip(
+        colors.items(), stored.T, simulated.T, record["has_valley"], strict=True
+    ):
+        means = pd.DataFrame({"x": ours, "y": theirs}).groupby(np.digitize(ours, [0.05, 0.2, 0.4, 0.6, 0.8]))
+        label = plain(name) + ("" if has_valley else " (no valley)") if len(colors) <= 6 or not has_valley else None
+        ax.scatter(
+            *means.mean().to_numpy().T,
+            8 + 1.5 * means.size(),
+            color,
+            marker="o" if has_valley else "X",
+            alpha=0.8,
+            linewidths=0,
+            label=label,
+        )
+    agreement = np.minimum(stored, simulated).sum(axis=1).mean()
+    ax.set(xlabel="stored probability of a fate", ylabel="share of simulations", title=f"overlap {agreement:.0%}")
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(loc="upper left", frameon=False, fontsize=8, markerscale=0.6)
 
 
 def _name_stages(ax: Axes, times: np.ndarray, recipe: _io.Recipe) -> None:

@@ -10,10 +10,10 @@ from matplotlib.contour import ContourSet
 from matplotlib.typing import ColorType
 
 from .._landscape import Surface
+from ._common import INK
 
 # Dark is low and light is high, as in the paper. It is muted, so that the cells' own colours stand out.
 SHADES = LinearSegmentedColormap.from_list("ground", ["#69727e", "#959fa6", "#bfc4bf", "#e2dcc9", "#f7eed6"])
-INK = "#1b1f24"
 PATH_COLOR = "#d7191c"
 
 _N_CONTOURS = 18

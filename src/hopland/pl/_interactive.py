@@ -12,8 +12,8 @@ from matplotlib.colors import to_hex
 
 from .. import _io
 from .._feedback import import_extra
-from ._common import MAX_LEGEND_ENTRIES, MISSING_COLOR, Coloring, as_list
-from ._ground import INK, PATH_COLOR, SHADES
+from ._common import INK, MAX_LEGEND_ENTRIES, MISSING_COLOR, Coloring, Lookup, as_list
+from ._ground import PATH_COLOR, SHADES
 from ._scene import Scene
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ def interactive(
     path: pd.DataFrame | None = None,
     key: str = _io.LANDSCAPE,
     layer: str | None = None,
+    gene_symbols: str | None = None,
+    use_raw: bool | None = None,
     size: float | None = None,
 ) -> "Figure":
     """Make a 3-D landscape that can be rotated, and that names the cell under the pointer.
@@ -47,7 +49,7 @@ def interactive(
         Cells after :func:`~hopland.tl.landscape`.
     color
         Columns of `obs` or genes. A menu switches between them, and hovering shows them all.
-    tree, flow, attractors, paga, path, key, layer
+    tree, flow, attractors, paga, path, key, layer, gene_symbols, use_raw
         As in :func:`~hopland.pl.landscape`.
     size
         Diameter of a cell's dot, in pixels.
@@ -67,7 +69,15 @@ def interactive(
     go = import_extra("plotly.graph_objects", "plotly")
     keys = as_list(color) or [None]
     scene = Scene.of(
-        adata, keys, key=key, layer=layer, tree=tree, flow=flow, attractors=attractors, paga=paga, path=path
+        adata,
+        keys,
+        Lookup.of_fit(adata, layer, gene_symbols, use_raw),
+        key=key,
+        tree=tree,
+        flow=flow,
+        attractors=attractors,
+        paga=paga,
+        path=path,
     )
     hover = _hover_text(adata, scene)
     size = float(np.clip(100 / np.sqrt(len(scene.rows)), 1.5, 4.5)) if size is None else size

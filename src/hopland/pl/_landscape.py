@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 
 from .. import _io
-from ._common import Drawn, as_list, finish, panels, plain
+from ._common import Drawn, Lookup, as_list, finish, panels, plain
 from ._relief import draw_cells, draw_energy_scale, draw_map, draw_overlays, draw_relief
 from ._scene import Scene
 
@@ -26,6 +26,8 @@ def landscape(
     path: pd.DataFrame | None = None,
     key: str = _io.LANDSCAPE,
     layer: str | None = None,
+    gene_symbols: str | None = None,
+    use_raw: bool | None = None,
     size: float | None = None,
     cmap: str | Colormap | None = None,
     view: tuple[float, float] = (45, -75),
@@ -62,6 +64,10 @@ def landscape(
         The `key_added` of the landscape.
     layer
         Where to read genes from. The default is the layer of the fit.
+    gene_symbols
+        Column of `var` with the names that genes are given by.
+    use_raw
+        Whether to read genes from `.raw`. By default it is tried first, unless a layer is read.
     size
         Area of a cell's dot, in points squared.
     cmap
@@ -92,7 +98,15 @@ def landscape(
     """
     _io.check_choice("projection", projection, ("2d", "3d"))
     scene = Scene.of(
-        adata, as_list(color), key=key, layer=layer, tree=tree, flow=flow, attractors=attractors, paga=paga, path=path
+        adata,
+        as_list(color),
+        Lookup.of_fit(adata, layer, gene_symbols, use_raw),
+        key=key,
+        tree=tree,
+        flow=flow,
+        attractors=attractors,
+        paga=paga,
+        path=path,
     )
     axes = panels(len(scene.colorings), ax=ax, ncols=ncols, projection="3d" if projection == "3d" else None)
     for panel, colors in zip(axes, scene.colorings, strict=True):

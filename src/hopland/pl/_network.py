@@ -3,16 +3,14 @@
 from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
-from .._io._edges import edge_ends_named, read_edges
-from ._common import Drawn, finish, panels, plain
-from ._ground import INK
+from .._io._edges import edge_ends_named, has_direction, read_edges
+from ._common import INK, Drawn, finish, panels, plain
 from ._weights import clustered
 
 _SIGNS = {"activation": "#c0392b", "repression": "#2166ac"}
@@ -26,6 +24,8 @@ def network(
     genes: str | Iterable[str] | None = None,
     *,
     n_edges: int = 60,
+    directed: bool | None = None,
+    gene_symbols: str | None = None,
     ax: Axes | None = None,
     show: bool | None = None,
     return_fig: bool = False,
@@ -33,7 +33,7 @@ def network(
     """Draw the strongest edges of the network, with their genes on a circle.
 
     Genes with similar weights sit together, and a dot's area follows the gene's strength. A line's width follows
-    the weight. After :func:`~hopland.tl.edge_stability`, edges that refits do not keep are faint.
+    the weight, and its arrow points at the target. After :func:`~hopland.tl.edge_stability`, edges that refits do not keep are faint.
 
     Parameters
     ----------
@@ -43,6 +43,10 @@ def network(
         Draw only edges that touch these genes, which are set in bold.
     n_edges
         How many of the strongest edges to draw: at most 2,000, between at most 200 genes.
+    directed
+        Whether to draw the regulation or the symmetric weights W. The default is the regulation, if the fit has it.
+    gene_symbols
+        Column of `var` with the names that genes are given and shown by.
     ax
         Axes to draw on.
     show
@@ -61,9 +65,9 @@ def network(
     >>> hl.tl.chn_fit(adata, "time")
     >>> ax = hl.pl.network(adata, ["A_1", "B_1"], n_edges=30, show=False)
     """
-    edges = read_edges(adata)
-    named = edge_ends_named(adata, edges, genes)
-    ends = edges.strongest(n_edges, named, self_loops=False)
+    edges = read_edges(adata, gene_symbols, directed=has_direction(adata) if directed is None else directed)
+    named = edge_ends_named(adata, edges, genes, gene_symbols)
+    ends = edges.strongest(n_edges, named)
     shown = np.unique(ends)
     if not len(shown):
         raise ValueError("There is nothing to draw: these genes have no edges.")
@@ -77,20 +81,22 @@ def network(
     places[shown] = 1j * np.exp(-2j * np.pi * (np.arange(len(shown)) + 0.5) / len(shown))
 
     radius = max(1.6, 0.022 * len(shown))  # in inches, with room on the rim for every name
-    reach = 1.1 + 0.085 * min(edges.genes[shown].str.len().max(), 25) / radius
+    reach = 1.1 + 0.085 * min(max(map(len, edges.labels[shown])), 25) / radius
     (ax,) = panels(1, ax=ax, size=(2 * reach * radius, 2 * reach * radius + 0.4))
-    _draw_chords(ax, places[ends], **edges.attributes(ends))
+    _draw_chords(ax, places[ends], edges.directed, **edges.attributes(ends, stability=edges.stability is not None))
     strength = edges.strength[shown]
     ax.scatter(
-        places[shown].real, places[shown].imag, 70 * strength / strength.max(), INK, edgecolors="white", zorder=3
+        places[shown].real, places[shown].imag, 6 + 70 * strength / strength.max(), INK, edgecolors="white", zorder=3
     )
-    _draw_names(ax, places[shown], edges.genes[shown], np.isin(shown, [] if named is None else named))
+    _draw_names(ax, places[shown], edges.labels[shown], np.isin(shown, [] if named is None else named))
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.set_axis_off()
     return finish([ax], show=show, return_fig=return_fig)
 
 
-def _draw_chords(ax: Axes, ends: np.ndarray, weight: np.ndarray, stability: np.ndarray | None = None) -> None:
+def _draw_chords(
+    ax: Axes, ends: np.ndarray, directed: bool, weight: np.ndarray, stability: np.ndarray | None = None
+) -> None:
     start, stop = ends[..., None]
     along = np.linspace(0, 1, 24)
     bend = (start + stop) / 2 * (0.85 - 0.35 * np.abs(start - stop))  # long chords pass nearer the centre
@@ -100,6 +106,13 @@ def _draw_chords(ax: Axes, ends: np.ndarray, weight: np.ndarray, stability: np.n
     widths = 2.4 * np.abs(weight) / np.abs(weight).max()
     points = np.stack([curves.real, curves.imag], axis=-1)
     ax.add_collection(LineCollection(list(points[::-1]), colors=colors[::-1], linewidths=widths[::-1]))
+    if directed:
+        back = curves[:, -2] - curves[:, -1]
+        back /= np.abs(back)
+        heads = curves[:, -1:] + back[:, None] * (0.025 + np.array([0, 0.07 + 0.025j, 0.07 - 0.025j]))
+        ax.add_collection(
+            PolyCollection(list(np.stack([heads.real, heads.imag], axis=-1)), facecolors=colors, linewidths=0)
+        )
 
     key = [Line2D([], [], color=color, label=name) for name, color in _SIGNS.items()]
     if stability is not None:
@@ -115,7 +128,7 @@ def _opacity(stability: np.ndarray | float) -> np.ndarray | float:
     return np.interp(stability, [0, 1], [_FAINTEST, 0.9])
 
 
-def _draw_names(ax: Axes, places: np.ndarray, names: pd.Index, bold: np.ndarray) -> None:
+def _draw_names(ax: Axes, places: np.ndarray, names: np.ndarray, bold: np.ndarray) -> None:
     for place, name, is_bold in zip(1.06 * places, names, bold, strict=True):
         on_left = place.real < 0  # turned over, so that it reads from left to right
         ax.text(

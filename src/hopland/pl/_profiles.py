@@ -8,15 +8,15 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import _io
-from .._io._profiles import TRENDS, Profiles, read_profiles
+from .._io._colors import default_colors, palette
+from .._io._profiles import Profiles, read_profiles
 from ._common import (
     Drawn,
+    Lookup,
     as_list,
     coloring,
-    default_colors,
     finish,
     legend,
-    palette,
     panels,
     plain,
     scatter,
@@ -34,6 +34,7 @@ def profiles(
     *,
     key: str | None = None,
     color: str | Iterable[str] | None = None,
+    gene_symbols: str | None = None,
     size: float | None = None,
     ncols: int = 4,
     ax: Axes | None = None,
@@ -52,6 +53,8 @@ def profiles(
         Whose profiles to draw: "delorean", "trend", or another `key_added`. By default, the first of those present.
     color
         Columns of `obs` or genes that colour the cells. With several, each gene gets a panel for each.
+    gene_symbols
+        Column of `var` with the names that genes are given and shown by.
     size
         Area of the dots.
     ncols
@@ -75,13 +78,13 @@ def profiles(
     >>> axes = hl.pl.profiles(adata, ["early_1", "B_1"], show=False)
     """
     stored = read_profiles(
-        adata, key or (TRENDS if TRENDS in adata.uns and _io.DELOREAN not in adata.uns else _io.DELOREAN)
+        adata, key or (_io.TRENDS if _io.TRENDS in adata.uns and _io.DELOREAN not in adata.uns else _io.DELOREAN)
     )
     if genes is None:
         change = np.ptp(np.nan_to_num(stored.mean[:, stored.support]), axis=1)
         genes = adata.var_names[np.argsort(-change, kind="stable")[: _DEFAULT_GENES if ax is None else 1]]
-    columns, rows = _io.genes_named(adata, genes), shown_cells(adata.n_obs, _MAX_CELLS)
-    colors = [coloring(adata, name, rows, layer=stored.layer) for name in as_list(color)]
+    columns, rows = _io.genes_named(adata, genes, gene_symbols), shown_cells(adata.n_obs, _MAX_CELLS)
+    colors = [coloring(adata, name, rows, Lookup(stored.layer, gene_symbols)) for name in as_list(color)]
     times = _io.obs_column(adata, stored.pseudotime_key).to_numpy(float, na_value=np.nan)[rows]
     if stored.period is not None:
         times = stored.grid[0] + (times - stored.grid[0]) % stored.period
@@ -94,7 +97,11 @@ def profiles(
         _curves(panel, stored, columns[gene], lines.values())
         if guide and len(lines) > 1:
             legend(panel, {str(name): shade for name, shade in (shades.palette or {}).items()} | lines)
-        panel.set(title=plain(adata.var_names[columns[gene]]), xlabel=plain(stored.pseudotime_key), ylabel="expression")
+        panel.set(
+            title=plain(_io.gene_names(adata, gene_symbols)[columns[gene]]),
+            xlabel=plain(stored.pseudotime_key),
+            ylabel="expression",
+        )
     return finish(axes, show=show, return_fig=return_fig)
 
 

@@ -12,7 +12,7 @@ from .. import _io
 from .._cells import Times
 from .._io._orderings import DELOREAN_PSEUDOTIME, capture_times, default_ordering, read_ordering
 from .._io._time_labels import TimeScale
-from ._common import Drawn, as_list, coloring, finish, panels, plain, scatter, shown_cells
+from ._common import Drawn, Lookup, as_list, coloring, finish, panels, plain, scatter, shown_cells
 
 _MAX_INTERVALS = 600  # more merge into a block
 
@@ -22,6 +22,8 @@ def pseudotime(
     pseudotime_key: str | None = None,
     *,
     color: str | Iterable[str] | None = None,
+    gene_symbols: str | None = None,
+    use_raw: bool | None = None,
     size: float | None = None,
     ncols: int = 4,
     ax: Axes | None = None,
@@ -42,6 +44,10 @@ def pseudotime(
         Column of `obs`. By default "delorean_pseudotime", or "hopland_pseudotime" if there is only that.
     color
         Columns of `obs` or genes, one panel each.
+    gene_symbols
+        Column of `var` with the names that genes are given by.
+    use_raw
+        Whether to read genes from `.raw`. By default it is tried first, unless a layer is read.
     size
         Area of the dots.
     ncols
@@ -73,7 +79,9 @@ def pseudotime(
         )
     rows = shown_cells(adata.n_obs)
     times, values = capture_times(adata, ordering.recipe)[rows], ordering.values[rows]
-    colors = [coloring(adata, name, rows, layer=ordering.recipe.layer) for name in as_list(color)]
+    colors = [
+        coloring(adata, name, rows, Lookup(ordering.recipe.layer, gene_symbols, use_raw)) for name in as_list(color)
+    ]
 
     position, width = _fanned(times, values)
     ticks, scale = _ticks(times, ordering.recipe.time_scale), ordering.recipe.time_scale

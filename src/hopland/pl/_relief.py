@@ -13,11 +13,9 @@ from mpl_toolkits.mplot3d import Axes3D
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
 from .._landscape import Surface
-from ._common import MAX_VECTOR_POINTS, Coloring, plain, scatter
-from ._ground import INK, PATH_COLOR, SHADES
+from ._common import HALO, INK, MAX_VECTOR_POINTS, Coloring, plain, scatter
+from ._ground import PATH_COLOR, SHADES
 from ._scene import Scene
-
-_HALO = [withStroke(linewidth=2.5, foreground="white")]
 
 
 def draw_map(ax: Axes, scene: Scene) -> None:
@@ -120,4 +118,4 @@ def _marks(ax: Axes, scene: Scene, places: Mapping[str, np.ndarray], **style: An
     for name, place in places.items():
         at = _placed(ax, scene, place[None])
         ax.plot(*at.T, color="white", markeredgecolor=INK, markeredgewidth=0.8, zorder=8, **style)
-        ax.text(*at[0], f"  {plain(name)}", va="bottom", color=INK, weight="bold", path_effects=_HALO, zorder=9)  # type: ignore[call-arg]
+        ax.text(*at[0], f"  {plain(name)}", va="bottom", color=INK, weight="bold", path_effects=HALO, zorder=9)  # type: ignore[call-arg]

@@ -11,12 +11,13 @@ from anndata import AnnData
 from matplotlib.figure import Figure
 
 from .. import _io
+from .._io._colors import categorical
 from .._io._landscape import read_attractors, read_landscape
 from .._landscape import Landscape, Surface, central_point
-from ._common import Coloring, categorical, coloring, shown_cells
+from ._common import Coloring, Lookup, coloring, shown_cells
 from ._ground import Ground
 
-_TREE = "hopland_tree"
+_TREE = _io.pseudotime_slot(_io.PSEUDOTIME, "tree")
 _MAX_EDGES = 600
 _MIN_CONNECTIVITY = 0.05
 
@@ -50,9 +51,9 @@ class Scene:
         cls,
         adata: AnnData,
         colors: Iterable[str | None],
+        lookup: Lookup,
         *,
         key: str,
-        layer: str | None,
         tree: bool = False,
         flow: bool = False,
         attractors: bool = False,
@@ -64,13 +65,12 @@ class Scene:
         if path is not None and not (isinstance(path, pd.DataFrame) and {"x", "y"} <= set(path.columns)):
             raise ValueError("`path` must be the table that `hl.tl.transition_path(adata, source, target)` returns.")
         rows = shown_cells(adata.n_obs)
-        layer = layer or _io.read(adata, _io.CHN, "recipe", _io.Recipe).layer
         return cls(
             surface=model.surface,
             ground=Ground.of(model.surface),
             rows=rows,
             cells=positions[rows],
-            colorings=[coloring(adata, name, rows, layer=layer) for name in colors],
+            colorings=[coloring(adata, name, rows, lookup) for name in colors],
             tree=_tree_edges(adata, positions) if tree else None,
             flow=_flow_lines(adata, model) if flow else [],
             attractors=read_attractors(adata, model) if attractors else {},

@@ -6,27 +6,34 @@ import igraph
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patheffects import withStroke
 
-from ._common import Coloring, plain, scatter
-from ._ground import INK
+from ._common import HALO, INK, Coloring, plain, scatter
 
 _JITTER = 0.05  # of the distance between two fates
 
 
 def draw_tree(
-    ax: Axes, tree: igraph.Graph, chances: pd.DataFrame, time: np.ndarray, colors: Coloring, **style: Any
+    ax: Axes, tree: igraph.Graph, probabilities: pd.DataFrame, time: np.ndarray, colors: Coloring, **style: Any
 ) -> None:
-    """Draw the path to each fate, and each cell at the mean of those paths, weighted by its chances."""
+    """Draw the path to each fate, and each cell at the mean of those paths, weighted by its probabilities."""
     when = np.array(tree.vs["pseudotime"])
     height, leaves = _heights(tree)
     level = np.random.default_rng(0).normal(0, _JITTER, len(time))
     for leaf, path in zip(leaves, tree.get_shortest_paths(0, leaves), strict=True):
         name = tree.vs[leaf]["name"]
-        level += chances[name].to_numpy() * np.interp(time, when[path], height[path])
+        level += probabilities[name].to_numpy() * np.interp(time, when[path], height[path])
         ax.plot(when[path], height[path], "o-", color=INK, markerfacecolor="white", linewidth=1.2, zorder=3)
         label = ax.annotate(plain(name), (when[leaf], height[leaf]), (0, 14), textcoords="offset points", ha="center")
-        label.set(color=INK, weight="bold", path_effects=[withStroke(linewidth=2.5, foreground="white")])
+        label.set(color=INK, weight="bold", path_effects=HALO)
+    for branch in tree.vs.select(kind="branch"):
+        ax.plot(
+            [branch["lower"], branch["upper"]],
+            [height[branch.index]] * 2,
+            color=INK,
+            linewidth=5,
+            alpha=0.35,
+            solid_capstyle="butt",
+        )
     scatter(ax, np.column_stack([time, level]), colors, zorder=2, **style)
     ax.margins(x=0.08)
     ax.set(xlabel="pseudotime", ylim=(len(leaves) - 0.7, -0.45), yticks=[], title=plain(colors.key))

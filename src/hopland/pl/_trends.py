@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 
 from .. import _io
-from .._io._profiles import TRENDS, read_profiles, trend_column
+from .._io._profiles import read_profiles, trend_column
 from ._common import Drawn, as_list, color_bar, finish, panels, plain
 
 _MAX_LABELS = 60
@@ -21,7 +21,8 @@ def trends(
     lineages: str | Iterable[str] | None = None,
     n_genes: int = 40,
     max_fdr: float = 0.05,
-    key: str = TRENDS,
+    key: str = _io.TRENDS,
+    gene_symbols: str | None = None,
     cmap: str | Colormap | None = None,
     ncols: int = 4,
     ax: Axes | None = None,
@@ -44,6 +45,8 @@ def trends(
         The false discovery rate up to which a gene is significant.
     key
         The `key_added` of `hl.tl.gene_trends`.
+    gene_symbols
+        Column of `var` with the names that genes are given and shown by.
     cmap
         Colour map.
     ncols
@@ -73,7 +76,9 @@ def trends(
         if name not in names:
             raise _io.unknown(name, f"adata.uns[{key!r}]['lineages']", filter(None, names))
         chosen[name] = (
-            _significant(adata, key, name, n_genes, max_fdr) if genes is None else _io.genes_named(adata, genes)
+            _significant(adata, key, name, n_genes, max_fdr)
+            if genes is None
+            else _io.genes_named(adata, genes, gene_symbols)
         )
     n_rows = max(map(len, chosen.values()), default=1)
     if not n_rows:
@@ -91,7 +96,11 @@ def trends(
         extent = grid[0] - half_step, grid[-1] + half_step, max(len(order), 1) - 0.5, -0.5
         image = panel.imshow(curves[order], cmap, vmin=0, vmax=1, aspect="auto", interpolation="nearest", extent=extent)
         labelled = np.arange(0, len(order), 1 + len(order) // (_MAX_LABELS + 1))
-        panel.set_yticks(labelled, [plain(gene) for gene in adata.var_names[columns[order[labelled]]]], fontsize=7)
+        panel.set_yticks(
+            labelled,
+            [plain(gene) for gene in _io.gene_names(adata, gene_symbols)[columns[order[labelled]]]],
+            fontsize=7,
+        )
         panel.set(title=plain(name), xlabel=plain(stored.pseudotime_key))
         panel.grid(False)
     color_bar(image, axes[:ncols], "trend, scaled")

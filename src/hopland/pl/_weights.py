@@ -24,11 +24,12 @@ def weights(
     n_genes: int | None = 50,
     cluster: bool = True,
     cmap: str | Colormap = "RdBu_r",
+    gene_symbols: str | None = None,
     ax: Axes | None = None,
     show: bool | None = None,
     return_fig: bool = False,
 ) -> Drawn:
-    """Draw the weights between genes as a heat map, like the HopLand paper's Figure 5.
+    """Draw the symmetric weights W between genes as a heat map, like the HopLand paper's Figure 5.
 
     Red genes raise one another and blue ones repress one another. The scale follows the weights between different
     genes, so the diagonal may go past its end. Past 100 genes, the names are left out.
@@ -38,13 +39,15 @@ def weights(
     adata
         After :func:`~hopland.tl.chn_fit`.
     genes
-        The genes to show. The default is the top of :func:`~hopland.get.regulators`.
+        The genes to show. The default is those with the largest summed weights.
     n_genes
         How many of those; `None` shows every modelled gene.
     cluster
         Put genes with similar weights side by side. Otherwise they keep their order.
     cmap
         A diverging colour map.
+    gene_symbols
+        Column of `var` with the names that genes are given and shown by.
     ax
         Axes to draw on.
     show
@@ -65,15 +68,15 @@ def weights(
     """
     if n_genes is not None:
         _io.check_at_least(1, n_genes=n_genes)
-    edges = read_edges(adata)
-    named = edge_ends_named(adata, edges, genes)
+    edges = read_edges(adata, gene_symbols)
+    named = edge_ends_named(adata, edges, genes, gene_symbols)
     edges = edges.among(np.argsort(-edges.strength, kind="stable")[:n_genes] if named is None else named)
     if not len(edges.genes):
         raise ValueError("There is nothing to draw: `genes` is empty.")
     if cluster:
         edges = edges.among(clustered(edges))
 
-    labels = [plain(gene) for gene in edges.genes] if len(edges.genes) <= _MAX_LABELS else []
+    labels = [plain(gene) for gene in edges.labels] if len(edges.genes) <= _MAX_LABELS else []
     side = max(3.0, 1.2 + 0.115 * len(labels)) if labels else 6.0
     (ax,) = panels(1, ax=ax, size=(side + 0.9, side))
     limit = np.abs(edges.between).max() or np.abs(edges.weights).max()
@@ -91,7 +94,7 @@ def clustered(edges: Edges) -> np.ndarray:
     """Order the genes so that neighbours have a similar pattern of weights, whatever its size."""
     if len(edges.genes) < 3:
         return np.arange(len(edges.genes))
-    between = edges.between
-    patterns = between / np.maximum(np.linalg.norm(between, axis=1, keepdims=True), 1e-300)
+    between = edges.between + edges.between.T
+    patterns = between / np.maximum(np.linalg.norm(between, axis=1, keepdims=True), 1e-30)
     distances = euclidean_distances(patterns)[np.triu_indices(len(patterns), 1)]
     return leaves_list(linkage(distances, "average", optimal_ordering=len(patterns) <= _MAX_OPTIMAL_ORDER))

@@ -81,4 +81,6 @@ def growth_rates(
     used = np.flatnonzero(weights.any(axis=1))
     _io.check_logged(cells.take(np.arange(min(adata.n_obs, 100))), layer)
     rates = net_growth(*cells.genes(used).gather(lambda x: x @ weights[used]).T) * _DAYS[unit]
-    return _io.write(adata, _io.Result(key_added, {"unit": unit}, {"obs": {key_added: rates}}, tool=_io.GROWTH), copy=copy)
+    return _io.write(
+        adata, _io.Result(key_added, {"unit": unit}, {"obs": {key_added: rates}}, tool=_io.GROWTH), copy=copy
+    )

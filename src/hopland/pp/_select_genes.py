@@ -20,6 +20,7 @@ def select_genes(
     include: str | Iterable[str] = (),
     layer: str | None = None,
     batch_key: str | None = None,
+    gene_symbols: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Choose the genes that later fits model.
@@ -42,6 +43,8 @@ def select_genes(
         Layer to use instead of `.X`.
     batch_key
         Column of `obs` with batches. Differences between them do not count.
+    gene_symbols
+        Column of `var` with the names that `include` uses.
     copy
         Return a new object instead of writing to `adata`.
 
@@ -58,8 +61,10 @@ def select_genes(
     20
     """
     _io.check_at_least(1, n_top_genes=n_top_genes)
-    forced = _io.genes_named(adata, include)
-    inputs = _io.read_inputs(adata, time_key, layer, batch_key, include=forced, n_genes=max(n_top_genes, CANDIDATE_GENES))
+    forced = _io.genes_named(adata, include, gene_symbols)
+    inputs = _io.read_inputs(
+        adata, time_key, layer, batch_key, include=forced, n_genes=max(n_top_genes, CANDIDATE_GENES)
+    )
     names = _io.require(adata, _io.TERMINAL)["markers"].T.ravel() if _io.has(adata, _io.TERMINAL) else []
     markers = inputs.positions(adata.var_names.get_indexer(pd.Index(names, dtype=object)))
     best = inputs.cells.columns[inputs.best(n_top_genes, markers, inputs.positions(forced))]

@@ -126,9 +126,18 @@ def chn_fit(
     if not 0 <= prior_strength <= 1:
         raise ValueError(f"`prior_strength` must be between 0 and 1, not {prior_strength!r}.")
     rng, xp = np.random.default_rng(rng), namespace(device)
-    source, symbols = Source.given(adata, time_key, layer, batch_key, use_rep, mask_var), _io.gene_names(adata, gene_symbols)
+    source, symbols = (
+        Source.given(adata, time_key, layer, batch_key, use_rep, mask_var),
+        _io.gene_names(adata, gene_symbols),
+    )
     if method == "paper":
-        options = {"prior": prior, "use_rep": use_rep, "terminal_states": terminal_states, "growth_key": growth_key, "regulators": regulators}
+        options = {
+            "prior": prior,
+            "use_rep": use_rep,
+            "terminal_states": terminal_states,
+            "growth_key": growth_key,
+            "regulators": regulators,
+        }
         return _fit_as_published(adata, source, mask_var, root, options, rng, copy)
 
     follows = _io.has(adata, _io.TERMINAL) and bool(_io.require(adata, _io.TERMINAL)["leads"])
@@ -141,7 +150,9 @@ def chn_fit(
     chosen = _io.chosen_genes(adata, mask_var, _MAX_GENES)
     listed = np.empty(0, int) if regulators is None else regulator_columns(adata, regulators, symbols)
     if (n_genes := len(np.union1d(listed, [] if chosen is None else chosen))) > _MAX_GENES:
-        raise ValueError(f"With the `regulators`, {n_genes:,} genes would be modelled, and the limit is {_MAX_GENES:,}.")
+        raise ValueError(
+            f"With the `regulators`, {n_genes:,} genes would be modelled, and the limit is {_MAX_GENES:,}."
+        )
     known, sign = (None, None) if prior is None else prior_edges(prior, symbols, adata.var_names)
     inputs = source.read(adata, np.r_[listed, [] if chosen is None else chosen].astype(int))
     _io.check_times(inputs)
@@ -152,14 +163,29 @@ def chn_fit(
     terminal = found_terminals(states, roots) if given is None else np.asarray(given.codes, int)
     flow = Flow(states, roots, terminal, read_growth(adata, growth_key, states))
     names = None if given is None else storable(given.categories)
-    ends = terminal_result(adata, flow, inputs, names, rng, gene_symbols=gene_symbols, chosen=given is not None, leads=follows, root_given=root_given)
+    ends = terminal_result(
+        adata,
+        flow,
+        inputs,
+        names,
+        rng,
+        gene_symbols=gene_symbols,
+        chosen=given is not None,
+        leads=follows,
+        root_given=root_given,
+    )
     if given is not None and not isinstance(terminal_states, Mapping):
         ends = keeping_colors(adata, ends, str(terminal_states or _io.TERMINAL))
 
-    markers, sources = pd.Index(inputs.recipe.genes).get_indexer(ends.record["markers"].T.ravel()), inputs.positions(listed)
+    markers, sources = (
+        pd.Index(inputs.recipe.genes).get_indexer(ends.record["markers"].T.ravel()),
+        inputs.positions(listed),
+    )
     if regulators is not None and not len(sources):
         raise ValueError("None of the `regulators` varies between cells, or `mask_var` leaves them all out.")
-    modelled = inputs.genes(np.union1d(inputs.best(_GENES, markers) if chosen is None else inputs.positions(chosen), sources))
+    modelled = inputs.genes(
+        np.union1d(inputs.best(_GENES, markers) if chosen is None else inputs.positions(chosen), sources)
+    )
     _io.check_enough_genes(modelled.cells.n_genes)
     log(f"genes: the network models {modelled.cells.n_genes:,}")
     acting = modelled.recipe.genes if regulators is None else inputs.recipe.genes[sources]
@@ -171,7 +197,14 @@ def chn_fit(
     log(f"network: converged after {len(loss)} steps")
 
     profiles = states.smooth(modelled.sample)
-    record = {"method": method, "training": training, "loss": loss, "growth_key": growth_key, "profiles": profiles, "regulation": regulation}
+    record = {
+        "method": method,
+        "training": training,
+        "loss": loss,
+        "growth_key": growth_key,
+        "profiles": profiles,
+        "regulation": regulation,
+    }
     record["spread"] = (smoothed.spread * smoothed.scale)[inputs.positions(modelled.cells.columns)]
     result = _result(adata, modelled, network, profiles[states.landmark[states.sample]], record, rng, [_io.STATES])
     result.slots["varp"][_io.REGULATION] = regulated.over_all_genes(weights, weights, adata.var_names)
@@ -221,7 +254,9 @@ def _fit_as_published(
         "root_given": root is not None,
     }
     outdates = [_io.STATES] + ([_io.TERMINAL] if users_terminals(adata) is None else [])
-    return _io.write(adata, _result(adata, inputs, network, inputs.sample, record, rng, []), outdates=outdates, copy=copy)
+    return _io.write(
+        adata, _result(adata, inputs, network, inputs.sample, record, rng, []), outdates=outdates, copy=copy
+    )
 
 
 def _result(

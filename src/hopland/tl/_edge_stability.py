@@ -79,6 +79,8 @@ def edge_stability(
         regulated = Regulated.read(adata, flow.states, flow.chain)
         weights = between_genes(adata, _io.REGULATION, regulated.genes)[regulated.sources]
         kept = sum(each.weights * weights >= weights**2 / 2 for each in regulated.resamples(n_resamples, rng))
-        varp[_io.REGULATION_STABILITY] = regulated.over_all_genes(np.divide(kept, n_resamples), weights, adata.var_names)
+        varp[_io.REGULATION_STABILITY] = regulated.over_all_genes(
+            np.divide(kept, n_resamples), weights, adata.var_names
+        )
     result = _io.Result(_io.STABILITY, {"n_resamples": n_resamples}, {"varp": varp}, [_io.CHN])
     return _io.write(adata, result, copy=copy)

@@ -103,7 +103,11 @@ def perturb(
     labels, levels = _conditions(adata, fit, genes, mode, together, gene_symbols)
     rows = None if start is None else _io.cells_named(adata, start)
     states, chain, _ = chain_of_fates(adata, fates_key)
-    regulated, start_shares, step_time = Regulated.read(adata, states, chain), _start(states, chain, rows), _step_time(chain, fit.span)
+    regulated, start_shares, step_time = (
+        Regulated.read(adata, states, chain),
+        _start(states, chain, rows),
+        _step_time(chain, fit.span),
+    )
     sources, modelled = regulated.sources, pd.Index(regulated.genes).get_indexer(pd.Index(fit.recipe.genes))
     held = np.full((len(levels), len(regulated.genes)), np.nan, np.float32)
     held[:, modelled] = levels
@@ -113,7 +117,10 @@ def perturb(
 
     estimate = regulated.estimate()
     outcome = outcomes(estimate, step_time)
-    resampled = [outcomes(each, 0 * step_time).shares for each in list(regulated.resamples(n_resamples, np.random.default_rng(rng)))]
+    resampled = [
+        outcomes(each, 0 * step_time).shares
+        for each in list(regulated.resamples(n_resamples, np.random.default_rng(rng)))
+    ]
     table = _table(outcome, np.array(resampled), names).set_axis(pd.Index(labels, name="perturbation"))
     table.loc[np.isnan(levels).all(axis=1), ~table.columns.str.startswith("baseline_")] = np.nan
     record = {
@@ -159,7 +166,9 @@ def _conditions(
     if len(problems) == len(changes):
         raise problems[0]
     if problems:
-        warn(f"{len(problems)} of the genes cannot be perturbed, and {'are left free' if together else 'get a row of NaN'}. {problems[0]}")
+        warn(
+            f"{len(problems)} of the genes cannot be perturbed, and {'are left free' if together else 'get a row of NaN'}. {problems[0]}"
+        )
     if together:
         held = ~np.isnan(levels).all(axis=1)
         return [" + ".join(map(str, compress(shown, held)))], np.fmax.reduce(levels, keepdims=True)

@@ -80,13 +80,17 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
     if _io.has(reference, _io.DELOREAN):
         slots["obs"] |= _delorean.place(query, reference, obsm=slots["obsm"])
     # A model of the query's own would no longer match the values beside it.
-    steps = [step for step in (_io.CHN, _io.LANDSCAPE, _io.PSEUDOTIME, _io.FATES, _io.DELOREAN) if _io.has(reference, step)]
+    steps = [
+        step for step in (_io.CHN, _io.LANDSCAPE, _io.PSEUDOTIME, _io.FATES, _io.DELOREAN) if _io.has(reference, step)
+    ]
     if not _io.has(reference, _io.CHN) and _io.has(query, _io.STATES):
         del slots["obsm"][_io.COORDINATES]
     else:
         steps.append(_io.STATES)
     outdates = [step for step in steps if not _io.same_result(query, reference, step)]
-    return _io.write(query, _io.Result(_io.PROJECTION, {}, slots, [_io.CHN], colors=colors), outdates=outdates, copy=copy)
+    return _io.write(
+        query, _io.Result(_io.PROJECTION, {}, slots, [_io.CHN], colors=colors), outdates=outdates, copy=copy
+    )
 
 
 def _check_genes(query: AnnData, recipe: _io.Recipe) -> None:

@@ -117,8 +117,14 @@ def place(query: AnnData, reference: AnnData, z: np.ndarray) -> dict[str, np.nda
         twin = nearest(_landscape.place(query, reference), record["positions"], 1)[1][:, 0]
         values, bridged = record["values"][twin], np.zeros(query.n_obs, bool)
     else:
-        predictor, cells = record.decode("predictor", GeodesicPredictor), Cells.of(in_space_of(record, query, reference, z))
-        values, bridged = record.decode("calibration", Calibration).apply(cells.gather(predictor.predict)), cells.gather(predictor.is_bridged)
+        predictor, cells = (
+            record.decode("predictor", GeodesicPredictor),
+            Cells.of(in_space_of(record, query, reference, z)),
+        )
+        values, bridged = (
+            record.decode("calibration", Calibration).apply(cells.gather(predictor.predict)),
+            cells.gather(predictor.is_bridged),
+        )
     return {_io.PSEUDOTIME: values, _io.pseudotime_slot(_io.PSEUDOTIME, "bridged"): bridged}
 
 

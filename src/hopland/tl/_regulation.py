@@ -49,7 +49,9 @@ class Regulated:
         """Fit to the cells or, with `rng`, to a bootstrap sample of them."""
         copies, chain = (None, self.chain) if rng is None else (self.states.bootstrap(rng), self.chain.resampled(rng))
         profiles = Profiles.of(self.x, self.states.landmark[self.states.sample], chain, copies)
-        return Estimate(profiles, chain, fit_regulation(profiles, chain, self.sources, self.settings.known_edges(self.genes)))
+        return Estimate(
+            profiles, chain, fit_regulation(profiles, chain, self.sources, self.settings.known_edges(self.genes))
+        )
 
     def resamples(self, n_resamples: int, rng: np.random.Generator) -> Iterator[Estimate]:
         """Fit to bootstrap samples."""
@@ -60,7 +62,9 @@ class Regulated:
         rank = np.argsort(np.argsort(-np.abs(weights), axis=0), axis=0)
         row, column = np.nonzero((rank < _SOURCES_PER_TARGET) & (np.abs(weights) > 1e-6))
         columns = var_names.get_indexer(pd.Index(self.genes))
-        return sp.csr_matrix((values[row, column], (columns[self.sources[row]], columns[column])), (len(var_names),) * 2)
+        return sp.csr_matrix(
+            (values[row, column], (columns[self.sources[row]], columns[column])), (len(var_names),) * 2
+        )
 
 
 def chain_of_fates(adata: AnnData, fates_key: str) -> tuple[States, Chain, list[_io.Result]]:

@@ -29,7 +29,13 @@ class Source:
 
     @classmethod
     def given(
-        cls, adata: AnnData, time_key: str | None, layer: str | None, batch_key: str | None, use_rep: str | None, mask_var: _io.GeneMask
+        cls,
+        adata: AnnData,
+        time_key: str | None,
+        layer: str | None,
+        batch_key: str | None,
+        use_rep: str | None,
+        mask_var: _io.GeneMask,
     ) -> Self:
         """Take a tool's arguments."""
         mask = None if mask_var is None else tuple(sorted(adata.var_names[_io.masked_genes(adata, mask_var)]))
@@ -93,7 +99,13 @@ def fit_states(adata: AnnData, source: Source, inputs: _io.Inputs) -> Placed:
     landmarks = Landmarks.fit(z[inputs.sample_rows], has_clock=space.clock is not None)
     origin = f"{cells.n_genes:,} genes" if source.use_rep is None else repr(source.use_rep)
     log(f"states: {landmarks.n_dimensions} dimensions from {origin}, with {len(landmarks.points)} landmarks")
-    model = StateModel(variable.recipe, source.use_rep, None if source.mask is None else np.array(source.mask, object), space, landmarks)
+    model = StateModel(
+        variable.recipe,
+        source.use_rep,
+        None if source.mask is None else np.array(source.mask, object),
+        space,
+        landmarks,
+    )
     states = States(z, inputs.times, inputs.sample_rows, landmarks)
     return Placed(model, states, [states_result(model, states)])
 
@@ -117,14 +129,21 @@ def place(query: AnnData, reference: AnnData, placed: Placed) -> np.ndarray:
     if model.use_rep is not None:
         cells = representation(query, model.use_rep)
         if cells.n_genes != len(model.space.embedding.floor):
-            raise ValueError(f"The query's {model.use_rep!r} has other dimensions than the reference's. Embed them together.")
+            raise ValueError(
+                f"The query's {model.use_rep!r} has other dimensions than the reference's. Embed them together."
+            )
         return cells.gather(model.space.transform)
     shared = pd.Index(recipe.genes).isin(query.var_names)
     if shared.all():
         return _io.recall(query, recipe).gather(model.space.transform)
     # Queries often lose rare genes to a filter. The reference shows how the others give the states.
-    recipe, rows = recipe.of(shared & pd.Index(recipe.genes).isin(reference.var_names)), placed.states.sample[:_BRIDGING_CELLS]
-    log(f"the query lacks {np.count_nonzero(~shared):,} genes of the state space, so its states are regressed on the rest")
+    recipe, rows = (
+        recipe.of(shared & pd.Index(recipe.genes).isin(reference.var_names)),
+        placed.states.sample[:_BRIDGING_CELLS],
+    )
+    log(
+        f"the query lacks {np.count_nonzero(~shared):,} genes of the state space, so its states are regressed on the rest"
+    )
     weights, offset = regress(_io.recall(reference, recipe).take(rows), placed.states.z[rows])
     return _io.recall(query, recipe).gather(lambda x: x @ weights + offset)
 

@@ -100,6 +100,15 @@ def terminal_states(
     roots = roots_of_fit(adata, states) if root is None and root_given else find_roots(adata, states, root)
     flow = Flow(states, roots, found_terminals(states, roots, n_states))
     result = terminal_result(
-        adata, flow, inputs, None, np.random.default_rng(rng), name_by=name_by, gene_symbols=gene_symbols, chosen=True, leads=True, root_given=root_given
+        adata,
+        flow,
+        inputs,
+        None,
+        np.random.default_rng(rng),
+        name_by=name_by,
+        gene_symbols=gene_symbols,
+        chosen=True,
+        leads=True,
+        root_given=root_given,
     )
     return _io.write(adata, *placed.results, result, copy=copy)

@@ -22,6 +22,7 @@ def transition_path(
     *,
     genes: str | Iterable[str] = (),
     key: str = _io.LANDSCAPE,
+    gene_symbols: str | None = None,
 ) -> pd.DataFrame:
     """Find the least-cost path over the landscape between two states, and the barrier on it.
 
@@ -39,6 +40,8 @@ def transition_path(
         Modelled genes whose denoised expression along the path is added as columns.
     key
         The `key_added` of the landscape.
+    gene_symbols
+        Column of `var` with the names that `genes` uses.
 
     Returns
     -------
@@ -69,8 +72,9 @@ def transition_path(
     fates = read_attractors(adata, model) if _io.FATES in adata.uns else {}
     modelled = pd.Index(_io.read_fit(adata).recipe.genes)
     genes = _io.as_names(genes)
-    for gene in genes:
-        if gene not in modelled:
+    names = genes if gene_symbols is None else list(adata.var_names[_io.genes_named(adata, genes, gene_symbols)])
+    for gene, name in zip(genes, names, strict=True):
+        if name not in modelled:
             raise _io.unknown(gene, "the modelled genes", modelled)
     start, end = (_locate(adata, state, positions, fates) for state in (source, target))
     if np.array_equal(start, end):
@@ -90,7 +94,7 @@ def transition_path(
             "cell": adata.obs_names[KDTree(positions, balanced_tree=False).query(points)[1]],
         }
     )
-    expression = pd.DataFrame(model.decoder(points), columns=modelled)[genes]
+    expression = pd.DataFrame(model.decoder(points), columns=modelled)[names]
     expression.columns = pd.Index([f"{gene}_gene" if gene in path else gene for gene in genes])  # flies have a gene y
     path = pd.concat([path, expression], axis=1)
     path.attrs["barrier"] = float(path["barrier"].iloc[-1])

@@ -1,0 +1,102 @@
+"""When the genes of each branch diverge."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from .. import _io
+from ..get._drivers import drivers as ranked
+from ._common import INK, Drawn, finish, label_points, panels, plain, shortened, tidy
+
+_KINDS = {"marker": "0.72", "decider": "#c0392b"}
+
+
+def drivers(
+    adata: AnnData,
+    fate: str | None = None,
+    *,
+    n_genes: int = 4,
+    gene_symbols: str | None = None,
+    ncols: int = 3,
+    ax: Axes | None = None,
+    show: bool | None = None,
+    return_fig: bool = False,
+) -> Drawn:
+    """Plot how much each gene differs at a branch against when it starts to, with a panel for each branch.
+
+    Genes that are higher on one side lie above the line, and those of the other below. Deciders are red, with the SD
+    of their onset, and a dot's area follows the gene's score.
+
+    Parameters
+    ----------
+    adata
+        After :func:`~hopland.tl.drivers`.
+    fate
+        Draw only the branches on the way to this fate.
+    n_genes
+        How many of the best genes to name on each side.
+    gene_symbols
+        Column of `var` with the names to show the genes by.
+    ncols
+        Panels in a row.
+    ax
+        Axes to draw a single panel on.
+    show
+        Show the figure. The default follows `scanpy.settings.autoshow`.
+    return_fig
+        Return the figure.
+
+    Returns
+    -------
+    The figure with `return_fig=True`; the axes, or a list of them, with `show=False`; else `None`.
+
+    Examples
+    --------
+    >>> import hopland as hl
+    >>> adata = hl.datasets.simulated()
+    >>> hl.tl.chn_fit(adata, "time")
+    >>> hl.tl.pseudotime(adata)
+    >>> hl.tl.fates(adata, name_by="lineage")
+    >>> hl.tl.drivers(adata)
+    >>> ax = hl.pl.drivers(adata, "A", show=False)
+    """
+    _io.check_at_least(0, n_genes=n_genes)
+    table = ranked(adata, gene_symbols=gene_symbols)
+    if fate is not None:
+        table = table[table["branch"].isin(ranked(adata, fate)["branch"])]
+    order = table.groupby("branch")["onset"].median().sort_values().index
+    axes = panels(len(order), ax=ax, ncols=ncols, size=(4.4, 4.0))
+    for panel, branch in zip(axes, order, strict=True):
+        _draw_branch(panel, table[table["branch"] == branch], n_genes)
+    return finish(axes, show=show, return_fig=return_fig)
+
+
+def _draw_branch(ax: Axes, genes: pd.DataFrame, n_genes: int) -> None:
+    named: dict[str, np.ndarray] = {}
+    for sign, (towards, side) in zip((1, -1), genes.groupby("towards"), strict=False):
+        points, decides = (
+            np.column_stack([side["onset"], sign * side["difference"]]),
+            (side["kind"] == "decider").to_numpy(),
+        )
+        area = 9 + 70 * side["score"].to_numpy() / (side["score"].max() + 1e-12)
+        ax.errorbar(
+            *points[decides].T, xerr=side["onset_sd"][decides], fmt="none", color=_KINDS["decider"], linewidth=0.7
+        )
+        ax.scatter(*points[::-1].T, area[::-1], [_KINDS[kind] for kind in side["kind"][::-1]], linewidths=0, zorder=3)
+        ax.text(
+            0.02,
+            0.5 + 0.48 * sign,
+            f"→ {plain(shortened(towards))}",
+            transform=ax.transAxes,
+            va="top" if sign > 0 else "bottom",
+            weight="bold",
+        )
+        named |= dict(zip(side.index[:n_genes], points, strict=False))
+    limit = 1.25 * genes["difference"].max()
+    ax.axhline(0, color=INK, linewidth=0.6)
+    ax.margins(x=0.15)
+    ax.set(xlabel="pseudotime of onset", ylabel="difference, in SDs", ylim=(-limit, limit))
+    ax.yaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
+    tidy(ax)
+    label_points(ax, named, fontsize=8, weight="normal")
