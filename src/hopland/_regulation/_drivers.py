@@ -19,7 +19,7 @@ class Divergence(NamedTuple):
 
     difference: np.ndarray  # the largest, first side less second, in SDs of the cells' noise
     onset: np.ndarray  # the pseudotime at which it first reaches half of that
-    influence: np.ndarray  # the share of all genes' difference that follows from this one's
+    influence: np.ndarray  # its share in the difference that the regulation explains
 
 
 def branch_drivers(
@@ -41,8 +41,8 @@ def branch_drivers(
             if not genes.any():
                 continue
             lead = np.median(onset[:, genes], axis=1, keepdims=True) - onset[:, genes]
-            score = np.maximum(influence[:, genes], 0) * expit(lead / (np.abs(lead[0]).mean() + 1e-12))
-            decides = (score > _DECISIVE * score.max(axis=1, keepdims=True)) & (lead >= 0)
+            score = influence[:, genes] * expit(2 * lead / (np.abs(lead[0]).mean() + 1e-12)) ** 2
+            decides = score > _DECISIVE * score.max(axis=1, keepdims=True)
             columns = {
                 "gene": np.flatnonzero(genes),
                 "branch": np.full(genes.sum(), branch),
@@ -84,7 +84,5 @@ def _divergence(estimate: Estimate, sources: np.ndarray, sides: np.ndarray, pseu
     onset = grid[after - 1] + (grid[1] - grid[0]) * np.clip((0.5 - below) / np.maximum(above - below, 1e-9), 0, 1)
 
     influence = np.zeros(len(genes))
-    influence[sources] = np.sum(gap[:, sources] * (gap @ estimate.effects(sources).T), axis=0) / (
-        np.sum(gap**2) + 1e-12
-    )
-    return Divergence(difference, onset, influence)
+    influence[sources] = np.maximum(np.sum(gap[:, sources] * (gap @ estimate.effects(sources).T), axis=0), 0)
+    return Divergence(difference, onset, influence / (influence.sum() + 1e-30))

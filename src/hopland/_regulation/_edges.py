@@ -9,7 +9,8 @@ terms, and each term has a posterior over the regulators, as in SuSiE (Wang et a
 over the regulators, which is learnt, so a gene that explains many targets wins the close calls.
 
 Real data often fit no such sparse model, and its choices would then be arbitrary. The result is therefore averaged
-with a dense model, the limit of ridge regression, by how near the sparse one comes to the noise.
+with a dense model, by how near the sparse one comes to the noise. That is the limit of ridge regression under a
+strong prior: the covariance, weighted toward the genes that vary most.
 """
 
 from typing import NamedTuple
@@ -44,27 +45,30 @@ class Estimate(NamedTuple):
 
     profiles: Profiles
     chain: Chain
-    weights: np.ndarray  # sources × genes
+    weights: np.ndarray  # sources × genes: the SDs over the flow by which a target moves when the source moves by one
+    trust: float  # the sparse model's share in the weights
 
     def effects(self, sources: np.ndarray) -> np.ndarray:
         """Give the weights in the units of the profiles."""
         return self.weights * self.profiles.spread / self.profiles.spread[sources, None]
 
 
-def fit_regulation(profiles: Profiles, chain: Chain, sources: np.ndarray, prior: Prior | None) -> np.ndarray:
-    """Give sources × genes: by how many SDs over the flow a target moves when the source moves by one."""
+def fit_regulation(
+    profiles: Profiles, chain: Chain, sources: np.ndarray, prior: Prior | None, trust: float | None = None
+) -> Estimate:
+    """Regress every gene on the `sources`. A resample is noisier than the cells, so it is given their `trust`."""
     root_weight = np.sqrt(profiles.weight).astype(np.float32)[:, None]
     y, spread = profiles.values * root_weight, profiles.spread
     x, slopes = y[:, sources], profiles.slopes(chain)[:, sources] * root_weight
     allowed = _allowed(sources, y.shape[1], prior)
-    sparse, popularity, misfit = _sparse_model(x, slopes, y, allowed, profiles)
-
-    covariance = (x * profiles.scale[sources]).T @ (y * profiles.scale)
-    dense = covariance * np.where(covariance > 0, *allowed) * popularity[:, None] * spread / spread[sources, None]
+    sparse, popularity, trust = _sparse_model(x, slopes, y, allowed, profiles, trust)
+    sd = spread * profiles.scale
+    dense = (x * (popularity * sd[sources] / spread[sources] ** 2)).T @ (y * sd**2)
+    dense *= np.where(dense > 0, *allowed)
     predicted = x @ dense
     dense *= np.sum(predicted * y) / (np.sum(predicted**2) + 1e-30)
-    trust = expit(_SHARPNESS * np.log(_ACCEPTABLE_MISFIT / misfit))
-    return ((trust * sparse + (1 - trust) * dense) * spread[sources, None] / spread).astype(np.float32)
+    weights = (trust * sparse + (1 - trust) * dense) * spread[sources, None] / spread
+    return Estimate(profiles, chain, weights.astype(np.float32), trust)
 
 
 def _allowed(sources: np.ndarray, n_genes: int, prior: Prior | None) -> np.ndarray:
@@ -81,9 +85,9 @@ def _allowed(sources: np.ndarray, n_genes: int, prior: Prior | None) -> np.ndarr
 
 
 def _sparse_model(
-    x: np.ndarray, slopes: np.ndarray, y: np.ndarray, allowed: np.ndarray, profiles: Profiles
+    x: np.ndarray, slopes: np.ndarray, y: np.ndarray, allowed: np.ndarray, profiles: Profiles, given: float | None
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Give the posterior mean of β, the prior over the sources, and the residual variance over the noise."""
+    """Give the posterior mean of β, the prior over the sources, and how far the model can be trusted."""
     n_observations, noise = _OBSERVATIONS * profiles.n_signal, profiles.noise
     # Each source's slope is made orthogonal to its level, and both get length 1, so every fit is two dot products.
     x_length = np.linalg.norm(x, axis=0) + 1e-9
@@ -118,7 +122,8 @@ def _sparse_model(
         misfits = np.square(y - fitted.sum(axis=0)).sum(axis=0) / noise + 1e-9
         importance = inclusion.sum(axis=0) * np.einsum("ij,ij->j", y, y) + 1e-12
         misfit = float(np.exp(np.average(np.log(misfits), weights=importance)))
-        trust, counts = expit(_SHARPNESS * np.log(_ACCEPTABLE_MISFIT / misfit)), inclusion.sum(axis=1) + 1e-12
+        trust = float(expit(_SHARPNESS * np.log(_ACCEPTABLE_MISFIT / misfit))) if given is None else given
+        counts = inclusion.sum(axis=1) + 1e-12
         popularity = (trust * counts + (1 - trust + _EVEN_PRIOR) * counts.mean()).astype(np.float32)
         popularity /= popularity.sum()
-    return effect, popularity, misfit
+    return effect, popularity, trust

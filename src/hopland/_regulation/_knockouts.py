@@ -19,7 +19,7 @@ from ._edges import Estimate
 
 _SENSITIVITY = 4.0  # κ
 _SHORTEST_STEP = 0.02  # added to ‖d‖², as a share of the squared distance from start to end
-_STALLING = 0.25  # a cell gets past a landmark with probability speed to this power
+_STALLING = 0.125  # a cell gets past a landmark with probability speed to this power
 
 
 class Outcome(NamedTuple):

@@ -30,11 +30,12 @@ class Profiles:
         copies = np.ones(len(x), np.float32) if copies is None else copies
         members = sp.csc_array((copies, landmark, np.arange(len(x) + 1)), (len(chain.mass), len(x)))
         counts, sums = members.sum(axis=1), members @ x
+        # Copies of a cell share its noise, so they count for less than as many cells would.
+        effective = counts**2 / np.maximum(members.power(2).sum(axis=1), 1)
         means, mean = sums / np.maximum(counts, 1)[:, None], sums.sum(axis=0) / counts.sum()
         total = np.maximum(np.einsum("ij,ij,i->j", x, x, copies) - counts.sum() * mean**2, 1e-12)
-        within = np.maximum(total - counts @ np.square(means - mean), 0) / max(
-            counts.sum() - np.count_nonzero(counts), 1
-        )
+        degrees = max(np.sum(counts - counts / np.maximum(effective, 1)), 1)
+        within = np.maximum(total - counts @ np.square(means - mean), 0) / degrees
         # A gene that is almost free of noise should not outweigh all others.
         scale = np.sqrt(within) + 0.05 * np.sqrt(total / counts.sum())
 
@@ -42,8 +43,8 @@ class Profiles:
         kernel /= kernel.sum(axis=1, keepdims=True)
         weight, standard = chain.mass / chain.mass.sum(), (means - mean) / scale
         values = kernel.astype(np.float32) @ standard
-        noise = float(weight @ np.square(kernel) @ (1 / np.maximum(counts, 1)))
-        scores = standard * np.sqrt(counts)[:, None]
+        noise = float(weight @ np.square(kernel) @ (1 / np.maximum(effective, 1)))
+        scores = standard * np.sqrt(effective)[:, None]
         edge = (np.sqrt(np.count_nonzero(counts)) + np.sqrt(x.shape[1])) ** 2  # Marchenko–Pastur
         gram = scores @ scores.T if len(scores) < x.shape[1] else scores.T @ scores
         n_signal = max(3, np.count_nonzero(np.linalg.eigvalsh(gram) > edge))

@@ -27,11 +27,11 @@ def drivers(adata: AnnData, fate: str | None = None, *, gene_symbols: str | None
     `branch`, `towards`
         The branch, as :func:`~hopland.get.lineage_tree` names it, and the side on which the gene is higher.
     `kind`
-        `"decider"` if it diverges early and others follow it, else `"marker"`.
+        `"decider"` if its score is at least a quarter of the best on its side, else `"marker"`.
     `score`
-        The evidence for that: its `influence`, times a factor that grows with its `lead`.
+        Its `influence`, times a factor from 0 to 1 that grows with its `lead`.
     `influence`
-        The share of the difference between the sides, over all genes, that follows from this gene's.
+        Its share in the difference between the sides, over all genes, as far as the regulation explains that.
     `difference`
         Its largest difference between the sides, in SDs of the cells' noise.
     `onset`, `onset_sd`

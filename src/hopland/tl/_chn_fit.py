@@ -193,7 +193,8 @@ def chn_fit(
     training = Training(modelled.mean, modelled.sd, _modelled_edges(regulation, modelled.recipe.genes), prior_strength)
     regulated = Regulated(regulation, inputs.recipe.genes, inputs.sample, states, flow.chain)
     train = partial(training.fit, modelled.sample, flow, xp if device else namespace(inputs.cells.device))
-    (network, loss), (smoothed, _, weights) = in_threads(call, [train, regulated.estimate], "Fitting")
+    (network, loss), estimate = in_threads(call, [train, lambda: regulated.estimate], "Fitting")
+    smoothed, weights = estimate.profiles, estimate.weights
     log(f"network: converged after {len(loss)} steps")
 
     profiles = states.smooth(modelled.sample)

@@ -66,7 +66,7 @@ def drivers(
     sides = np.array([[np.isin(range(len(tree.names)), side) for side in branch.sides] for branch in tree.branches])
 
     regulated = Regulated.read(adata, states, chain)
-    estimates = [regulated.estimate(), *regulated.resamples(n_resamples, np.random.default_rng(rng))]
+    estimates = [regulated.estimate, *regulated.resamples(n_resamples, np.random.default_rng(rng))]
     table = branch_drivers(estimates, regulated.sources, sides, pseudotime)
     record = {"fates": tree.names, "sides": sides, "genes": regulated.genes, "table": table}
     result = _io.Result(_io.DRIVERS, record, {}, [_io.CHN, fates_key, pseudotime_key])

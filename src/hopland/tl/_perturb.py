@@ -115,7 +115,7 @@ def perturb(
     def outcomes(estimate: Estimate, step_time: np.ndarray) -> Outcome:
         return perturbed_outcomes(estimate, sources, held[:, sources], start_shares, step_time, xp)
 
-    estimate = regulated.estimate()
+    estimate = regulated.estimate
     outcome = outcomes(estimate, step_time)
     resampled = [
         outcomes(each, 0 * step_time).shares
@@ -182,7 +182,10 @@ def _start(states: States, chain: Chain, rows: np.ndarray | None) -> np.ndarray:
     elif len(chain.stage_mass):
         counts = chain.stage_mass[0]
     else:
-        counts = chain.mass * (chain.pseudotime <= np.median(np.repeat(chain.pseudotime, chain.mass)))
+        # Lineages differ in length, so progress is measured against each cell's own end.
+        ends = chain.absorption * chain.mass[:, None] + 1e-12
+        progress = chain.pseudotime / (chain.fate_probabilities @ (chain.pseudotime @ ends / ends.sum(axis=0)))
+        counts = chain.mass * (progress <= np.median(np.repeat(progress, chain.mass)))
     return counts / counts.sum()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -45,17 +46,23 @@ class Regulated:
         """Positions of the regulators among the genes."""
         return np.flatnonzero(pd.Index(self.genes).isin(self.settings.sources))
 
-    def estimate(self, rng: np.random.Generator | None = None) -> Estimate:
-        """Fit to the cells or, with `rng`, to a bootstrap sample of them."""
-        copies, chain = (None, self.chain) if rng is None else (self.states.bootstrap(rng), self.chain.resampled(rng))
-        profiles = Profiles.of(self.x, self.states.landmark[self.states.sample], chain, copies)
-        return Estimate(
-            profiles, chain, fit_regulation(profiles, chain, self.sources, self.settings.known_edges(self.genes))
-        )
+    @cached_property
+    def estimate(self) -> Estimate:
+        """The fit to the cells."""
+        return self._fit(self.chain)
 
     def resamples(self, n_resamples: int, rng: np.random.Generator) -> Iterator[Estimate]:
         """Fit to bootstrap samples."""
-        return in_threads(self.estimate, rng.spawn(n_resamples), "Resampling")
+        trust = self.estimate.trust
+        return in_threads(
+            lambda rng: self._fit(self.chain.resampled(rng), self.states.bootstrap(rng), trust),
+            rng.spawn(n_resamples),
+            "Resampling",
+        )
+
+    def _fit(self, chain: Chain, copies: np.ndarray | None = None, trust: float | None = None) -> Estimate:
+        profiles = Profiles.of(self.x, self.states.landmark[self.states.sample], chain, copies)
+        return fit_regulation(profiles, chain, self.sources, self.settings.known_edges(self.genes), trust)
 
     def over_all_genes(self, values: np.ndarray, weights: np.ndarray, var_names: pd.Index) -> sp.csr_matrix:
         """Make an entry of `varp` from sources × genes, with only each target's strongest `weights`."""
