@@ -7,9 +7,9 @@ import pytest
 
 import hopland as hl
 from hopland._cells import Times
-from hopland._delorean._kernel import matern
 from hopland._delorean._priors import Priors
 from hopland._delorean._settings import Settings
+from hopland._gp import matern
 
 SHORT_CHAINS = {"method": "mcmc", "n_chains": 2, "n_draws": 100}
 pytestmark = pytest.mark.filterwarnings("ignore:The chains have not mixed")

@@ -12,12 +12,11 @@ from scipy.stats import multivariate_normal
 from hopland._cells import Times
 from hopland._delorean._bins import Bins
 from hopland._delorean._clock import Clock
-from hopland._delorean._kernel import Basis, matern
 from hopland._delorean._noise import Noise
 from hopland._delorean._priors import Priors
-from hopland._delorean._regression import Normal
 from hopland._delorean._settings import Settings
 from hopland._delorean._warp import Warp
+from hopland._gp import Basis, Normal, matern
 
 SPAN = np.array([-2.0, 5.0])
 PSI, OMEGA = np.array([0.5, 1.0, 3.0]), np.array([0.3, 0.1, 0.8])

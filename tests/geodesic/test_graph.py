@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
+from hopland._geodesic._graph import attach_cells, neighbour_graph, neighbour_means
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pygeodesic.geodesic import PyGeodesicAlgorithmExact
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import Delaunay
 from scipy.spatial.distance import cdist
-
-from hopland._geodesic._graph import attach_cells, neighbour_graph, neighbour_means
 
 
 def distances_from_first(points, k=28):

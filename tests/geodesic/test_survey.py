@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from hopland._geodesic._clock import Clock, ridge
+from hopland._geodesic._latent import Latent
 from scipy.stats import spearmanr
 from sklearn.linear_model import RidgeCV
 
 from hopland._cells import Times
 from hopland._geodesic import Calibration, Novelty, survey
-from hopland._geodesic._clock import Clock, ridge
-from hopland._geodesic._latent import Latent
 
 
 def embed(points, noise=0.2, n_genes=40):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from hopland._hopfield._terminals import terminal_populations
 from scipy.integrate import quad
 from scipy.optimize import brentq
 
 from hopland._hopfield import Fates, Network, branch_points, fate_shifts
-from hopland._hopfield._terminals import terminal_populations
 
 ONE, ZERO = np.ones(2), np.zeros(2)
 # Two genes that repress each other: dV₁/dt = −V₁ − 2 tanh(V₂), and the same the other way round.

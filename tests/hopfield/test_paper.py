@@ -1,10 +1,9 @@
 import anndata as ad
 import numpy as np
 import pytest
-from scipy.stats import norm
-
 from hopland._hopfield._paper import fit_as_published
 from hopland._hopfield._paper_objectives import DistributionObjective, Parameters, TrajectoryObjective
+from scipy.stats import norm
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from hopland._landscape._paper_gplvm import fit_exact_gplvm
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import spearmanr
 
 from hopland._landscape import Landscape, Surface, fit_gplvm, fit_to_embedding
-from hopland._landscape._paper_gplvm import fit_exact_gplvm
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra, minimum_spannin
 from scipy.spatial import Delaunay
 from scipy.spatial.distance import cdist
 
-from hopland._landscape._mesh import geodesic_distances, mesh_tree, path_lengths
+from hopland._paper._mesh import geodesic_distances, mesh_tree, path_lengths
 
 
 @pytest.fixture(scope="module")

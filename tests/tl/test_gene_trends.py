@@ -7,7 +7,7 @@ from scipy.stats import false_discovery_control, rankdata
 
 import hopland as hl
 from hopland._cells import Cells
-from hopland._delorean import trend_pvalues
+from hopland._trends import trend_pvalues
 
 PEAKS = np.linspace(0.5, 3.5, 20)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ._regression import Normal, Regression
+from .._gp import Normal, Regression
 
 
 class Level(NamedTuple):

@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
-from ._kernel import Basis
+from .._gp import Basis, Regression, Trends
 from ._model import Model
 from ._noise import Noise
 from ._priors import Priors
-from ._regression import Regression
-from ._trends import Trends
 from ._warp import Warp, modes
 
 

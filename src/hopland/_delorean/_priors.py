@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from .._cells import Times
-from ._kernel import matern
-from ._regression import Normal
+from .._gp import Normal, matern
 from ._settings import Settings
 
 _CELLS_PER_FACTOR = 75

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 
 from .._cells import Times
-from ._kernel import check_length_scale
+from .._gp import check_length_scale
 
 _MARGIN = 4  # prior SDs by which the grid outruns the capture times
 _MAX_TURNS = 20

@@ -6,15 +6,14 @@ from types import ModuleType
 import numpy as np
 
 from .._cells import Times
+from .._gp import Basis, Regression
 from .._numerics import squared_distances
 from ._bins import Bins
 from ._clock import Clock
 from ._estimate import Estimate, cell_precision, with_shared_doubt
-from ._kernel import Basis
 from ._model import Model
 from ._noise import Noise
 from ._priors import Priors
-from ._regression import Regression
 from ._sample import Sample
 from ._settings import Settings, default_sigma_tau
 from ._warp import Warp

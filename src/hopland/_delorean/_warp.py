@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from .._gp import Basis
 from ._bins import Bins
 from ._clock import Clock
-from ._kernel import Basis
 from ._priors import Priors
 
 _N_MODES = 10

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._cells import Times
-from .._delorean import gene_folds, retrace
+from .._trends import gene_folds, retrace
 from ._inputs import prepare
 from ._keys import CHN, DELOREAN, DELOREAN_PSEUDOTIME, PSEUDOTIME
 from ._names import obs_column

@@ -9,7 +9,7 @@ import numpy as np
 from anndata import AnnData
 
 from .. import _delorean as core
-from .. import _io
+from .. import _gp, _io
 from .._io._design import read_design
 from .._io._lineages import query_lineages, read_lineages
 from .._io._profiles import batch_columns, profile_slots
@@ -177,11 +177,11 @@ def delorean(
         obs, genes = draws.placement(level)._asdict() | draws.diagnostics(), draws.genes
         obsm[f"{key_added}_draws"] = draws.pooled
 
-    grid = core.profile_grid(times.values if period else obs["pseudotime"], settings.period)
+    grid = _gp.profile_grid(times.values if period else obs["pseudotime"], settings.period)
     weights = lineages.weights(np.ones(adata.n_obs, bool))[rows]
     covariates = np.c_[batch_columns(adata, batch_key)[rows], obs["size"][rows]]
-    basis = core.Basis.over(span, settings.length_scale, settings.period)
-    trends = core.smooth_sample(everything, rows, obs["pseudotime"][rows], weights, covariates, basis, grid)
+    basis = _gp.Basis.over(span, settings.length_scale, settings.period)
+    trends = _gp.smooth_sample(everything, rows, obs["pseudotime"][rows], weights, covariates, basis, grid)
     genes.write_into(trends, cells.columns, estimate.model.grid, grid)
     var = {"psi": trends.psi[:, 0], "omega": trends.omega[:, 0], "fitted": adata.var_names.isin(inputs.recipe.genes)}
 
@@ -193,7 +193,7 @@ def delorean(
         "lineage_key": lineage_key,
         "lineages": lineages.names,
         "grid": grid,
-        "support": core.support(grid, obs["pseudotime"][rows], weights, settings.period),
+        "support": _gp.support(grid, obs["pseudotime"][rows], weights, settings.period),
         "pseudotime_key": f"{key_added}_pseudotime",
         "profile_key": f"{key_added}_profile",
     }

@@ -5,7 +5,7 @@ from anndata import AnnData
 from scipy.stats import false_discovery_control
 
 from .. import _delorean as core
-from .. import _io
+from .. import _gp, _io, _trends
 from .._io._lineages import read_lineages
 from .._io._orderings import default_ordering, read_ordering, retraced
 from .._io._profiles import batch_columns, profile_slots, trend_column
@@ -87,21 +87,21 @@ def gene_trends(
     layer, batch_key = ordering.follow("layer", layer), ordering.follow("batch_key", batch_key)
     cells, covariates = _io.expression(adata, layer), batch_columns(adata, batch_key)
     known = ~np.isnan(ordering.values)
-    grid = core.profile_grid(ordering.values, ordering.period)
+    grid = _gp.profile_grid(ordering.values, ordering.period)
     length_scale = float(length_scale or np.ptp(grid) / 2)
-    core.check_length_scale(length_scale, np.ptp(grid))
+    _gp.check_length_scale(length_scale, np.ptp(grid))
     weights = lineages.weights(known)
     judged = retraced(adata, ordering, layer, batch_key, np.random.default_rng(rng))
 
-    times, basis = np.where(known, ordering.values, grid[0]), core.Basis.over(grid, length_scale, ordering.period)
-    trends = core.smooth(cells, times, weights, covariates, basis, grid)
+    times, basis = np.where(known, ordering.values, grid[0]), _gp.Basis.over(grid, length_scale, ordering.period)
+    trends = _gp.smooth(cells, times, weights, covariates, basis, grid)
     pvalues = np.ones_like(trends.psi)
     for genes, along in judged:
-        pvalues[genes] = core.trend_pvalues(
+        pvalues[genes] = _trends.trend_pvalues(
             cells.genes(genes), np.nan_to_num(along), weights, covariates, ordering.period
         )
 
-    support = core.support(grid, times, weights, ordering.period)
+    support = _gp.support(grid, times, weights, ordering.period)
     var: dict[str, np.ndarray] = {}
     for i, lineage in enumerate(["", *lineages.names][: len(support)]):
         peak, amplitude = trends.peaks(i, grid, support[i])

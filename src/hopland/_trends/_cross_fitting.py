@@ -13,7 +13,7 @@ from scipy.stats import beta, rankdata
 
 from .._cells import Cells
 from .._numerics import principal_axes
-from ._trend_test import trend_pvalues
+from ._association import trend_pvalues
 
 _FOLDS = 5
 _MIN_AXES = 3

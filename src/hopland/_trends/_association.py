@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import beta
 
 from .._cells import Cells
-from ._sums import Sums, weighted_sums
+from .._gp import Sums, weighted_sums
 
 _TEST_FUNCTIONS = 5
 
