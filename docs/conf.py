@@ -38,9 +38,11 @@ nb_execution_raise_on_error = True
 nb_merge_streams = True
 nb_output_stderr = "remove"  # progress bars
 
-# The tutorials on public data run once a folder for it is named, or if there are local copies.
+# The tutorials on public data run once a folder for downloads is named. Local copies serve for all but Paul's.
 local_copies = Path(__file__).resolve().parents[2] / "shared" / "data" / "raw"
-if local_copies.is_dir():
-    os.environ.setdefault("HOPLAND_DATA_DIR", str(local_copies))
 if "HOPLAND_DATA_DIR" not in os.environ:
-    nb_execution_excludepatterns = ["*guo*", "*shalek*"]
+    nb_execution_excludepatterns = ["*branching_snapshot*"]
+    if local_copies.is_dir():
+        os.environ["HOPLAND_DATA_DIR"] = str(local_copies)
+    else:
+        nb_execution_excludepatterns += ["*guo*", "*shalek*"]

@@ -24,10 +24,18 @@ def analyse(adata: ad.AnnData, time_key: str | None, out: Path) -> None:
     colors = [time_key, "hopland_pseudotime"] if time_key else ["hopland_pseudotime"]
     save("landscape", hl.pl.landscape(adata, color=colors, return_fig=True))
     save("surface", hl.pl.landscape(adata, color=colors[0], projection="3d", return_fig=True))
-    for plot in (hl.pl.fit, hl.pl.fates, hl.pl.weights, hl.pl.network):
+    for plot in (hl.pl.terminal_states, hl.pl.fit, hl.pl.fates, hl.pl.weights, hl.pl.network):
         save(plot.__name__, plot(adata, return_fig=True))
+    states = hl.get.terminal_states(adata)
+    if len(states) > 1:  # with one fate, there is no branch to drive
+        hl.tl.drivers(adata)
+        save("tree", hl.pl.fates(adata, kind="tree", return_fig=True))
+        save("drivers", hl.pl.drivers(adata, return_fig=True))
+        states["drivers"] = [list(hl.get.drivers(adata, fate).index[:3]) for fate in states.index]
     adata.write_h5ad(out / "hopland.h5ad")
     print(f"  {out / 'hopland.h5ad'}")
+    states.insert(1, "share_of_fates", adata.obsm["hopland_fates"].mean())
+    print(f"\nTerminal states, each named after its best marker:\n{states.round(2).to_string()}")
 
 
 def main() -> None:
