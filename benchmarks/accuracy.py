@@ -7,21 +7,14 @@ DATA is a folder of h5ad files with `obs["truth"]`, `uns["iroot"]` and, if a met
 Scores are kept in accuracy.json, so each column can be run alone, in an environment of its own.
 """
 
-import argparse
-import json
 import sys
-import warnings
-from contextlib import redirect_stdout
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import load, publish
+from common import SEEDS, Table, fill, formatted, load, parse, sampled
 from peers import dpt, first_component, palantir
 from scipy.stats import pearsonr, spearmanr
-
-SCORES = Path(__file__).with_suffix(".json")
 
 # Table 1 of Guo and Zheng (2017): HopLand, and the best of the seven methods there.
 PUBLISHED = {
@@ -38,13 +31,16 @@ PUBLISHED = {
     "es_mef": (0.8712, 0.9035),
 }
 RECENT = ["klein2015", "chu2016", "semrau2017", "packer2019", "schlitzer2015", "kouno", "shalek"]
+# name: (lineages, cells, spread of the growth rates)
+CIRCUITS = {f"{k} lineages": (k, 2000, 0) for k in (2, 3, 5, 8)}
 
 
 def hopland(adata, time_key, method="hopland", **options):
     import hopland as hl
 
     hl.tl.chn_fit(adata, time_key, method=method)
-    hl.tl.landscape(adata, method=method)
+    if method == "paper":
+        hl.tl.landscape(adata, method=method)
     hl.tl.pseudotime(adata, adata.obs_names[adata.uns["iroot"]], method=method, **options)
     return adata.obs["hopland_pseudotime"].to_numpy()
 
@@ -71,7 +67,7 @@ def root_only(correlation, method, adata, truth):
 
 def resampled(method, adata, truth):
     scores = []
-    for rng in map(np.random.default_rng, range(3)):
+    for rng in map(np.random.default_rng, SEEDS):
         rows = rng.permutation(adata.n_obs)[: int(0.75 * adata.n_obs)]
         part = adata[rows, np.sort(rng.permutation(adata.n_vars)[: int(0.85 * adata.n_vars)])].copy()
         part.uns = {"iroot": int(rng.choice(np.flatnonzero(truth[rows] <= np.quantile(truth[rows], 0.01))))}
@@ -91,67 +87,64 @@ def hidden_labels(method, adata, truth):
     return pearsonr(method(adata, "time")[hidden], truth[hidden])[0]
 
 
-def within_stages(method, adata, truth):
+def within_merged_stages(method, adata, truth):
     stages, rank = np.unique(truth, return_inverse=True)
-    labels = np.asarray(pd.qcut(truth, 4, labels=False) if len(stages) > 15 else rank // 2, float)
-    adata.obs["time"] = labels
-    order = method(adata, "time")
+    adata.obs["time"] = np.asarray(pd.qcut(truth, 4, labels=False) if len(stages) > 15 else rank // 2, float)
+    return within_stages(method, adata, truth)
+
+
+def within_stages(method, adata, truth):
+    labels, order = adata.obs["time"].to_numpy(), method(adata, "time")
     earlier, later = np.nonzero((labels[:, None] == labels) & (truth[:, None] < truth))
     return (1 + np.sign(order[later] - order[earlier]).mean()) / 2
 
 
-# title: (protocol, data sets, columns)
-TABLES = {
-    "The paper's sets, root only": (partial(root_only, pearsonr), PUBLISHED, ["hopland", "no energy", *PEERS]),
-    "The paper's sets, hidden labels": (hidden_labels, PUBLISHED, ["hopland", "no energy"]),
-    "The paper's sets, as published": (all_labels, PUBLISHED, ["hopland", "paper"]),
-    "Further sets, root only": (partial(root_only, spearmanr), RECENT, ["hopland", "no energy", *PEERS]),
-    "Further sets, within merged stages": (within_stages, RECENT, ["hopland", "no energy", "DeLorean", *PEERS]),
-    "Other cells, genes and roots": (resampled, [*PUBLISHED, *RECENT], ["hopland", "DPT", "Palantir"]),
-}
-
-
-def score(protocol, method, file):
-    """Run a method on expression, capture time and root alone. A method that fails gets no score."""
-    adata, answers = load(file)
+def scored(protocol, column, adata, answers):
+    """Run a method on expression, capture time and root alone. A peer that fails gets no score."""
     try:
-        with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
-            value = float(protocol(method, adata, answers.obs["truth"].to_numpy(float)))
+        return protocol((OURS | PEERS)[column], adata.copy(), answers.obs["truth"].to_numpy(float))
     except (ValueError, RuntimeError, IndexError, KeyError) as error:
-        print(f"{file.stem} failed: {error!r}", file=sys.stderr)
-        return None
-    return round(value, 4) if np.isfinite(value) else None
+        if column in OURS:
+            raise
+        print(f"{column} failed: {error!r}", file=sys.stderr)
+        return np.nan
 
 
-def formatted(title, scores):
-    _, sets, columns = TABLES[title]
-    table = pd.DataFrame(scores, index=list(sets), columns=columns, dtype=float)
-    if "paper" in columns:
-        table[["published", "best published"]] = list(PUBLISHED.values())
-    table.loc["**mean**"] = table.mean()
-    cells = table.map(lambda value: "fails" if np.isnan(value) else f"{value:.3f}")
-    best = cells.eq(table.max(axis=1).map("{:.3f}".format), axis=0)
-    return cells.mask(best, "**" + cells + "**").rename_axis("Data set")
+def on_file(protocol, data, row, column):
+    return scored(protocol, column, *load(data / f"{row}.h5ad"))
+
+
+def on_circuits(protocol, data, row, column):
+    return [scored(protocol, column, *sampled(data, seed, *CIRCUITS[row])[1:]) for seed in SEEDS]
+
+
+PEARSON, SPEARMAN = partial(root_only, pearsonr), partial(root_only, spearmanr)
+ROOTED, TIMED = ["hopland", "no energy", *PEERS], ["hopland", "no energy", "DeLorean", *PEERS]
+TABLES = [
+    Table("Fresh circuits, root only", partial(on_circuits, SPEARMAN), list(CIRCUITS), ROOTED, "Circuit"),
+    Table("Fresh circuits, within stages", partial(on_circuits, within_stages), list(CIRCUITS), TIMED, "Circuit"),
+    Table("The paper's sets, root only", partial(on_file, PEARSON), list(PUBLISHED), ROOTED),
+    Table("The paper's sets, hidden labels", partial(on_file, hidden_labels), list(PUBLISHED), ROOTED[:2]),
+    Table("The paper's sets, as published", partial(on_file, all_labels), list(PUBLISHED), ["hopland", "paper"]),
+    Table("Further sets, root only", partial(on_file, SPEARMAN), RECENT, ROOTED),
+    Table("Further sets, within merged stages", partial(on_file, within_merged_stages), RECENT, TIMED),
+    Table(
+        "Other cells, genes and roots",
+        partial(on_file, resampled),
+        [*PUBLISHED, *RECENT],
+        ["hopland", "DPT", "Palantir"],
+    ),
+]
+
+
+def with_published(page, table):
+    published = pd.DataFrame(PUBLISHED, ["published", "best published"]).T
+    return formatted(page, table, published if "paper" in table.columns else None)
 
 
 def main():
-    methods = OURS | PEERS
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("columns", nargs="*", default=list(OURS), help=f"any of {', '.join(map(repr, methods))}")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.columns) - set(methods):
-        parser.error(f"unknown columns: {', '.join(unknown)}")
-    for title, (protocol, sets, columns) in TABLES.items():
-        fresh = {
-            column: {name: score(protocol, methods[column], arguments.data / f"{name}.h5ad") for name in sets}
-            for column in columns
-            if column in arguments.columns
-        }
-        scores = json.loads(SCORES.read_text()) if SCORES.exists() else {}
-        scores[title] = scores.get(title, {}) | fresh
-        SCORES.write_text(json.dumps(scores, indent=1) + "\n")
-        publish("accuracy", title, formatted(title, scores[title]))
+    arguments = parse(__doc__, [table.title for table in TABLES], OURS | PEERS, list(OURS))
+    fill("accuracy", TABLES, arguments, with_published)
 
 
 if __name__ == "__main__":

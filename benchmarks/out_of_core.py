@@ -1,8 +1,9 @@
-"""Run both methods on stores that are larger than a cap on memory. Linux only; needs the `dask` extra.
+"""Run both methods, with the fates, drivers and knockouts, on stores that are larger than a cap on memory.
 
     python benchmarks/out_of_core.py [--cells 1000000] [--genes 2000] [--cap 1.5] [--folder DIR] [--stores h5ad zarr]
 
 Each store is opened in a new process, whose allocations the kernel refuses past the cap (RLIMIT_DATA).
+Linux only; needs the `dask` extra.
 """
 
 import argparse
@@ -46,9 +47,13 @@ def build(path, piece, n_copies):
 def analyse(path, cap):
     resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
     adata = ad.read_h5ad(path, backed="r") if path.suffix == ".h5ad" else ad.experimental.read_lazy(path)
+    hl.tl.terminal_states(adata, "time")
     hl.tl.chn_fit(adata, "time")
     hl.tl.landscape(adata)
     hl.tl.pseudotime(adata)
+    hl.tl.fates(adata)
+    hl.tl.drivers(adata)
+    hl.tl.perturb(adata, adata.var["chn_gain"].dropna().index[:10])
     hl.tl.delorean(adata, "time")
     # Unlike ru_maxrss, this does not count what the parent held when it started the process.
     peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024

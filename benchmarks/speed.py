@@ -1,32 +1,34 @@
 """Time every public function beside its peers, and rewrite the tables and the plot of docs/performance.md.
 
-    python benchmarks/speed.py                     # everything; about 8 minutes and 12 GB on two cores
-    python benchmarks/speed.py --cells 500 10000   # a quick look that leaves the manual alone
+    python benchmarks/speed.py [--python OTHER]      # all parts; the peers run in the OTHER interpreter
+    python benchmarks/speed.py cells genes           # some of the parts: peers, cells, genes, first
+    python benchmarks/speed.py --cells 500 10000     # a quick look at peers and cells that leaves the manual alone
 
-Needs the extras `fmm`, `gpy` and `plotly`, and psutil and Palantir. Keep the machine otherwise idle.
+Needs psutil and the extras `fmm`, `gpy` and `plotly`. Palantir, CellRank and moscot are timed if the other interpreter
+has them; CellRank cannot be installed beside GPy. Results are kept in speed.json. Keep the machine otherwise idle.
 """
 
 import argparse
 import io
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import warnings
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import redirect_stdout
-from time import perf_counter
+from pathlib import Path
 
 import GPy
 import matplotlib.pyplot as plt
 import pandas as pd
-import psutil
-from common import DOCS, publish
-from peers import dpt, palantir
+from common import DOCS, HERE, kept_scores, publish
+from timing import measure
 
 import hopland as hl
 
 SIZES = [500, 10_000, 100_000, 1_000_000]
+DENSE_SIZE = 100_000
+PARTS = ["peers", "cells", "genes", "first"]
 GENES = 1000
 PIPELINE = ["tl.chn_fit", "tl.landscape", "tl.pseudotime"]
 
@@ -44,6 +46,8 @@ def drawn(plot, *arguments, **options):
 
 JOBS = {
     "pp.select_genes": lambda adata: (hl.pp.select_genes(adata, time_key="time"), adata.var.pop("hopland_genes")),
+    "pp.growth_rates": lambda adata: hl.pp.growth_rates(adata, ["stem_1", "stem_2", "stem_3"]),
+    "tl.terminal_states": lambda adata: hl.tl.terminal_states(adata, "time"),
     "tl.chn_fit": lambda adata: hl.tl.chn_fit(adata, "time"),
     "tl.landscape": hl.tl.landscape,
     "tl.pseudotime": hl.tl.pseudotime,
@@ -52,12 +56,17 @@ JOBS = {
     "tl.simulate, 100 cells": lambda adata: hl.tl.simulate(adata, adata.obs_names[:100]),
     "tl.velocity": lambda adata: (hl.tl.velocity(adata), adata.layers.pop("chn_velocity")),
     "tl.perturb, 200 genes": lambda adata: hl.tl.perturb(adata, adata.var["chn_gain"].dropna().index[:200]),
+    "tl.drivers": hl.tl.drivers,
     "tl.edge_stability": hl.tl.edge_stability,
     "tl.transition_path": lambda adata: hl.tl.transition_path(adata, {"lineage": "A"}, {"lineage": "B"}),
     "tl.gene_trends": lambda adata: hl.tl.gene_trends(adata, "hopland_pseudotime"),
     "tl.roughness_test": lambda adata: hl.tl.roughness_test(adata, "hopland_pseudotime"),
     "tl.project": lambda adata: hl.tl.project(adata, adata),
     "get.interactions": hl.get.interactions,
+    "get.terminal_states": hl.get.terminal_states,
+    "get.regulation": hl.get.regulation,
+    "get.drivers": hl.get.drivers,
+    "get.perturbation": lambda adata: hl.get.perturbation(adata, adata.var["chn_gain"].dropna().index[0]),
     "get.regulators": hl.get.regulators,
     "get.network": hl.get.network,
     "get.lineage_tree": hl.get.lineage_tree,
@@ -68,21 +77,16 @@ JOBS = {
     "pl.fit": drawn(hl.pl.fit),
     "pl.weights": drawn(hl.pl.weights),
     "pl.network": drawn(hl.pl.network),
+    "pl.terminal_states": drawn(hl.pl.terminal_states),
+    "pl.drivers": drawn(hl.pl.drivers),
+    "pl.perturb": drawn(hl.pl.perturb),
     "pl.fates": drawn(hl.pl.fates),
     "pl.pseudotime": drawn(hl.pl.pseudotime),
     "pl.profiles": drawn(hl.pl.profiles, ["stem_1", "late_1", "A_1"]),
     "pl.trends": drawn(hl.pl.trends),
 }
-
-# name: (job, the most cells that it is given)
-PEERS = {
-    "Scanpy, PCA to DPT": (lambda adata: dpt(adata, None), 100_000),
-    "Palantir": (lambda adata: palantir(adata, None), 100_000),
-    "GPy, GP-LVM of 50 genes": (
-        lambda adata: GPy.models.GPLVM(adata.to_df().to_numpy(float)[:, :50], 2).optimize(),
-        500,
-    ),
-}
+# It refits to a bounded sample many times over, so one size shows its cost.
+ONE_SIZE = {"tl.edge_stability": 10_000}
 
 FIRST_CALLS = """
 from time import perf_counter
@@ -100,43 +104,42 @@ print(imported - start, fitted - imported, timed - fitted, perf_counter() - time
 """
 
 
-def measure(job, adata):
-    """Seconds, and the most that resident memory rose by, in GB."""
-    process = psutil.Process()
-    before = peak = process.memory_info().rss
-
-    def timed():
-        start = perf_counter()
-        job(adata)
-        return perf_counter() - start
-
-    with ThreadPoolExecutor(1) as pool, redirect_stdout(sys.stderr):
-        running = pool.submit(timed)
-        while wait([running], 0.02).not_done:
-            peak = max(peak, process.memory_info().rss)
-    return {"seconds": running.result(), "memory": (peak - before) / 1e9}
-
-
 def simulation(n_cells, n_genes=GENES):
     adata = hl.datasets.simulated(n_cells, n_genes, rng=1)
     adata.uns["iroot"] = int(adata.obs["true_time"].argmin())
     return adata
 
 
+def peers_by_size(sizes, python):
+    with tempfile.TemporaryDirectory() as folder:
+        # Scanpy turns to approximate neighbours at 8,192 cells, so the warm-up needs more than that to compile them.
+        counts = [min(8200, max(sizes)), *(size for size in sizes if size <= DENSE_SIZE)]
+        output, files = Path(folder, "results.json"), [Path(folder, f"{number}.h5ad") for number in range(len(counts))]
+        for n_cells, file in zip(counts, files, strict=True):
+            simulation(n_cells).write_h5ad(file)
+        subprocess.run([python, HERE / "timing.py", output, *files], check=True)
+        yield from json.loads(output.read_text())
+    exact = measure(
+        lambda adata: GPy.models.GPLVM(adata.to_df().to_numpy(float), 2).optimize(), simulation(500)[:, :50]
+    )
+    yield {"job": "GPy, GP-LVM of 50 genes", "cells": 500, "layout": "sparse"} | exact
+
+
 def by_size(sizes):
+    small = simulation(300, 40)
+    for job in JOBS.values():
+        measure(job, small)
     for n_cells in sizes:
-        adata = simulation(n_cells)
-        for name, (job, most) in PEERS.items():
-            if n_cells <= most:
-                yield {"job": name, "cells": n_cells, "layout": "sparse"} | measure(job, adata.copy())
-        for layout in ("sparse", "dense"):
+        for layout in ["sparse", "dense"] if n_cells == DENSE_SIZE else ["sparse"]:
+            adata = simulation(n_cells)
             adata.X = adata.X.toarray() if layout == "dense" else adata.X
             for name, job in JOBS.items():
-                yield {"job": name, "cells": n_cells, "layout": layout} | measure(job, adata)
+                if ONE_SIZE.get(name, n_cells) == n_cells:
+                    yield {"job": name, "cells": n_cells, "layout": layout} | measure(job, adata)
 
 
 def by_genes():
-    names = [*PIPELINE, "tl.delorean", "tl.fates", "tl.gene_trends"]
+    names = [*PIPELINE, "tl.delorean", "tl.fates", "tl.drivers", "tl.gene_trends"]
     for n_genes, modelled in ((2000, 50), (2000, 500), (2000, 2000), (30_000, None)):
         adata = simulation(10_000, n_genes)
         if modelled:
@@ -168,8 +171,17 @@ def table(results, columns):
 def scaling_plot(results):
     seconds = results.query("layout == 'sparse'").pivot(index="cells", columns="job", values="seconds")
     seconds["HopLand, three steps"] = seconds[PIPELINE].sum(axis=1)
-    lines = ["Palantir", "Scanpy, PCA to DPT", "tl.fates", "HopLand, three steps", "tl.delorean"]
-    ax = seconds[lines].plot(loglog=True, style=["s--", "s--", "o-", "o-", "o-"], figsize=(6, 4), grid=True)
+    lines = [
+        "CellRank with moscot",
+        "Palantir",
+        "Scanpy, PCA to DPT",
+        "tl.fates",
+        "HopLand, three steps",
+        "tl.delorean",
+    ]
+    lines = [line for line in lines if line in seconds]
+    styles = ["o-" if line.startswith(("tl.", "HopLand")) else "s--" for line in lines]
+    ax = seconds[lines].plot(loglog=True, style=styles, figsize=(6, 4), grid=True)
     ax.set(xlabel="Cells", ylabel="Seconds")
     ax.legend(frameon=False)
     ax.figure.savefig(DOCS / "images" / "scaling.png", dpi=120, bbox_inches="tight")
@@ -177,24 +189,34 @@ def scaling_plot(results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=PARTS, help=f"any of {', '.join(PARTS)}")
     parser.add_argument("--cells", type=int, nargs="+", default=SIZES)
-    sizes = parser.parse_args().cells
+    parser.add_argument("--python", default=sys.executable, help="the interpreter that has the peers")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"unknown parts: {', '.join(unknown)}")
     plt.switch_backend("agg")
     warnings.simplefilter("ignore")
-    measure(PEERS["Scanpy, PCA to DPT"][0], simulation(min(10_000, max(sizes))))  # compiling is not held against it
-    small = simulation(500)
-    for job in (PEERS["Palantir"][0], *JOBS.values()):
-        measure(job, small)
 
-    results = pd.DataFrame(by_size(sizes))
-    results["case"] = [f"{row.cells:,} {row.layout}" for row in results.itertuples()]
-    if sizes != SIZES:
-        print(table(results, "case").to_string())
-        return
-    publish("performance", "By number of cells", table(results, "case"))
-    scaling_plot(results)
-    publish("performance", "By number of genes", table(pd.DataFrame(by_genes()), "genes"))
-    publish("performance", "First calls", first_calls())
+    whole = options.cells == SIZES
+    kept = kept_scores("speed") if whole else {}
+    for part, rows in {"peers": peers_by_size(options.cells, options.python), "cells": by_size(options.cells)}.items():
+        if part in options.parts:
+            kept[part] = list(rows)
+            if whole:
+                (HERE / "speed.json").write_text(json.dumps(kept).replace("}, ", "},\n ") + "\n")
+    if kept:
+        results = pd.DataFrame([*kept.get("peers", []), *kept.get("cells", [])])
+        results["case"] = [f"{row.cells:,} {row.layout}" for row in results.itertuples()]
+        if not whole:
+            print(table(results, "case").to_string())
+        elif "cells" in kept:
+            publish("performance", "By number of cells", table(results, "case"))
+            scaling_plot(results)
+    if whole and "genes" in options.parts:
+        publish("performance", "By number of genes", table(pd.DataFrame(by_genes()), "genes"))
+    if whole and "first" in options.parts:
+        publish("performance", "First calls", first_calls())
 
 
 if __name__ == "__main__":
