@@ -66,7 +66,14 @@ def test_cores_know_nothing_of_anndata_or_plots(core):
 
 @pytest.mark.parametrize("folder", ["_io", "pp", "tl", "get"])
 def test_only_plots_import_plotting(folder):
-    assert not list(filter(re.compile(r"(matplotlib|plotly|hopland\.pl)\b").match, imported_by(SOURCE / folder)))
+    # Fates take over the colours of the user's labels, which takes Matplotlib's reading of colours and no more.
+    banned = re.compile(r"(matplotlib(?!\.colors|\.rcParams)|plotly|hopland\.pl)\b")
+    assert not list(filter(banned.match, imported_by(SOURCE / folder)))
+
+
+@pytest.mark.parametrize("folder", ["_io", "get", "pl"])
+def test_readers_import_no_tool(folder):
+    assert not [name for name in imported_by(SOURCE / folder) if name.startswith("hopland.tl")]
 
 
 def test_all_of_it_imports_without_the_extras():

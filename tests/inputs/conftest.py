@@ -70,11 +70,38 @@ def _ends():
     return _simulation().obs["true_time"].idxmin(), _simulation().obs["true_time"].idxmax()
 
 
+def _perturbed(adata):
+    return hl.tl.perturb(adata, _gene(adata, "A_1"), n_resamples=2)
+
+
+def _drivers(adata):
+    hl.tl.drivers(adata, n_resamples=2)
+    return np.sort(adata.uns["hopland_drivers"]["table"]["score"])
+
+
+def _growth(adata):
+    layer = adata.uns.get("chn", {}).get("recipe", {}).get("layer")
+    hl.pp.growth_rates(adata, [_gene(adata, "stem_1"), _gene(adata, "stem_2")], layer=layer)
+    return adata.obs["hopland_growth"]
+
+
+def _after(tool, reader):
+    """Read what a tool stores. It runs on a slice, which leaves `adata` as it is."""
+
+    def call(adata):
+        adata = adata.to_memory() if adata.isbacked else adata[:]
+        tool(adata)
+        return reader(adata)
+
+    return call
+
+
 FITS = {
     "pp.select_genes": lambda adata, time_key="time", **options: hl.pp.select_genes(
         adata, n_top_genes=20, time_key=time_key, **options
     ),
     "tl.chn_fit": lambda adata, time_key="time", **options: hl.tl.chn_fit(adata, time_key, **options),
+    "tl.terminal_states": lambda adata, time_key="time", **options: hl.tl.terminal_states(adata, time_key, **options),
     "tl.delorean": lambda adata, time_key="time", **options: hl.tl.delorean(adata, time_key, **options),
 }
 LATER = {
@@ -85,12 +112,18 @@ LATER = {
     "tl.edge_stability": _written(hl.tl.edge_stability, "varp", "chn_stability", n_resamples=1),
     "tl.gene_trends": _written(hl.tl.gene_trends, "var", "trend_amplitude", "trend_pvalue", lineage_key="lineage"),
     "tl.simulate": lambda adata: hl.tl.simulate(adata, _ends()[0], n_steps=3).X,
-    "tl.perturb": lambda adata: hl.tl.perturb(adata, _gene(adata, "A_1"), n_runs=16),
+    "tl.perturb": _perturbed,
+    "tl.drivers": _drivers,
+    "pp.growth_rates": _growth,
     "tl.transition_path": lambda adata: hl.tl.transition_path(adata, *_ends()),
     "tl.roughness_test": lambda adata: hl.tl.roughness_test(adata, n_permutations=19)[:2],
     "tl.project": _projected,
     "get.interactions": lambda adata: hl.get.interactions(adata, n_edges=10, stability=False),
     "get.regulators": hl.get.regulators,
+    "get.regulation": lambda adata: hl.get.regulation(adata, n_edges=10)["weight"],
+    "get.terminal_states": hl.get.terminal_states,
+    "get.drivers": _after(_drivers, hl.get.drivers),
+    "get.perturbation": _after(_perturbed, lambda adata: hl.get.perturbation(adata, _gene(adata, "A_1")).sort_index()),
     "get.network": lambda adata: hl.get.network(adata, n_edges=10, stability=False),
     "get.lineage_tree": hl.get.lineage_tree,
     "get.timing": hl.get.timing,
@@ -100,6 +133,9 @@ LATER = {
     "pl.weights": _drawn(hl.pl.weights, n_genes=8),
     "pl.network": _drawn(hl.pl.network, n_edges=8),
     "pl.fates": _drawn(hl.pl.fates),
+    "pl.terminal_states": _drawn(hl.pl.terminal_states),
+    "pl.drivers": _after(_drivers, _drawn(hl.pl.drivers)),
+    "pl.perturb": _after(_perturbed, _drawn(hl.pl.perturb)),
     "pl.pseudotime": _drawn(hl.pl.pseudotime, color="lineage"),
     "pl.profiles": lambda adata: _drawn(hl.pl.profiles, _gene(adata, "A_1"))(adata),
     "pl.trends": _drawn(hl.pl.trends, n_genes=5),

@@ -12,12 +12,12 @@ import hopland as hl
 
 PSEUDOTIMES = ["hopland_pseudotime", "delorean_pseudotime"]
 READ_EXPRESSION = [
-    *(f"tl.{name}" for name in ("landscape", "pseudotime", "fates", "velocity", "edge_stability", "gene_trends")),
+    *(f"tl.{name}" for name in ("landscape", "drivers", "fates", "velocity", "edge_stability", "gene_trends")),
     *(f"tl.{name}" for name in ("simulate", "perturb", "roughness_test", "project")),
 ]
 NEED_MODELLED_GENES = [
     *(name for name in READ_EXPRESSION if name not in ("tl.gene_trends", "tl.roughness_test")),
-    *("get.interactions", "get.regulators", "get.network", "pl.weights", "pl.network"),
+    *("get.interactions", "get.regulators", "get.regulation", "get.network", "pl.weights", "pl.network"),
 ]
 
 
@@ -44,7 +44,7 @@ def test_later_tools_name_a_value_that_is_not_finite(fitted, functions, refused,
     refused(functions[name], fitted, f"nan for gene '{fitted.var_names[5]}' in cell 'cell")
 
 
-@pytest.mark.parametrize("name", ["tl.landscape", "tl.pseudotime", "tl.fates", "tl.edge_stability", "tl.project"])
+@pytest.mark.parametrize("name", ["tl.landscape", "tl.perturb", "tl.fates", "tl.edge_stability", "tl.project"])
 def test_expression_that_changed_after_the_fit_is_refused(fitted, functions, refused, name):
     x = fitted.X.toarray()
     fitted.X = (x - x.mean(axis=0)) / x.std(axis=0)
@@ -149,7 +149,9 @@ def test_odd_names_are_saved_and_drawn(adata, functions, tmp_path):
 
 
 def test_a_step_out_of_turn_names_the_call_to_make(adata, later, refused):
-    call = "hl.tl.(chn_fit|landscape|pseudotime|fates|delorean|gene_trends)"
+    if later.name == "pp.growth_rates":
+        pytest.skip("it builds on no step")
+    call = "hl.tl.(terminal_states|chn_fit|landscape|pseudotime|fates|delorean|gene_trends)"
     refused(later, adata, call)
 
 
@@ -180,7 +182,13 @@ def test_a_misspelt_key_of_a_fit_gets_its_closest_match(adata, fit, refused, opt
         ("get.network", {"genes": "stem1"}, "stem_1"),
         ("get.lineage_tree", {"pseudotime_key": "truetime"}, "true_time"),
         ("pl.landscape", {"color": "stem1"}, "stem_1"),
-        ("pl.fates", {"fates": "fate1"}, "fate_1"),
+        ("pl.fates", {"fates": "A1"}, "A_"),
+        ("tl.terminal_states", {"name_by": "linage"}, "lineage"),
+        ("tl.chn_fit", {"time_key": "time", "growth_key": "truetime"}, "true_time"),
+        ("tl.chn_fit", {"use_rep": "X_landscap"}, "X_landscape"),
+        ("tl.chn_fit", {"terminal_states": "linage"}, "lineage"),
+        ("tl.chn_fit", {"regulators": "stem1"}, "stem_1"),
+        ("get.regulation", {"genes": "stem1"}, "stem_1"),
         ("pl.pseudotime", {"color": "linage"}, "lineage"),
         *((f"pl.{plot}", {"genes": "stem1"}, "stem_1") for plot in ("weights", "network", "profiles", "trends")),
     ],
@@ -188,4 +196,4 @@ def test_a_misspelt_key_of_a_fit_gets_its_closest_match(adata, fit, refused, opt
 def test_a_misspelt_name_gets_its_closest_matches(fitted, refused, name, options, hint):
     part, function = name.split(".")
     call = getattr(getattr(hl, part), function)
-    refused(lambda adata: call(adata, **options), fitted, f"Did you mean.*'{re.escape(hint)}'")
+    refused(lambda adata: call(adata, **options), fitted, f"Did you mean.*'{re.escape(hint)}")

@@ -51,8 +51,8 @@ def stored(adata, store, folder):
 
 
 @pytest.mark.parametrize("store", STORES)
-def test_both_methods_give_the_same_order(adata, store, tmp_path, analyse, same_order):
-    expected = hl.pp.select_genes(adata, n_top_genes=9, time_key="time", copy=True).var["hopland_genes"]
+def test_both_methods_give_the_same_order(adata, fitted, store, tmp_path, analyse, same_order):
+    expected = hl.pp.select_genes(fitted, n_top_genes=9, time_key="time", copy=True).var["hopland_genes"]
     adata = stored(adata, store, tmp_path)
     kind = type(adata.copy().X if adata.is_view else adata.X)
     same_order(analyse(adata, fates=False), 0.999)
@@ -99,19 +99,19 @@ def test_a_view_leaves_its_parent_alone(fitted, later, state):
     before, view = state(fitted), fitted[np.ones(fitted.n_obs, bool)]
     later.check(view)
     np.testing.assert_equal(state(fitted), before)
-    assert view.is_view or later.name.startswith("tl.")
+    assert view.is_view or later.name.startswith(("pp.", "tl."))
 
 
 def test_a_fit_on_a_view_leaves_its_parent_alone(adata, fit, state):
     before, view = state(adata), adata[::2, 3:]
     fit(view)
     np.testing.assert_equal(state(adata), before)
-    assert len(view.var.columns) > len(adata.var.columns)
+    assert view.uns.keys() > adata.uns.keys()
 
 
 def test_a_copy_leaves_the_original_alone(adata, fit, state):
     before = state(adata)
-    assert len(fit(adata, copy=True).var.columns) > len(adata.var.columns)
+    assert fit(adata, copy=True).uns.keys() > adata.uns.keys()
     np.testing.assert_equal(state(adata), before)
 
 

@@ -46,9 +46,8 @@ def branch_interval(branch: Branch, draws: np.ndarray, time: np.ndarray, level: 
     both, undecided = _indecision(draws, branch.sides)
     evidence = np.resize(both * (undecided - _STILL_OPEN), (_RESAMPLES, len(time)))
     weights = np.random.default_rng(0).standard_exponential(evidence.shape, np.float32)
-    lower, upper = np.quantile(
-        time[np.cumsum(weights * evidence, axis=1).argmax(axis=1)], [0.5 - level / 2, 0.5 + level / 2]
-    )
+    cuts = np.cumsum(weights * evidence, axis=1).argmax(axis=1)
+    lower, upper = np.quantile(time[cuts], [0.5 - level / 2, 0.5 + level / 2])
     return min(float(lower), branch.time), max(float(upper), branch.time)
 
 

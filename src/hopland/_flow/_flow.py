@@ -63,9 +63,8 @@ class Flow:
         heading = to_tips.absorbed(to_tips.walk)
         cells = self.absorption * states.mass[:, None]
         claims = (heading == heading.max(axis=1, keepdims=True)).T @ cells
-        claims *= (claims >= _CLAIM * cells.sum(axis=0)) | (
-            at_tips.T @ cells >= _CLAIM * (states.mass @ at_tips)[:, None]
-        )
+        is_named = at_tips.T @ cells >= _CLAIM * (states.mass @ at_tips)[:, None]
+        claims *= is_named | (claims >= _CLAIM * cells.sum(axis=0))
         claims = np.column_stack([claims, ~claims.any(axis=1)])
         unnamed = (1 - self.absorption.sum(axis=1, keepdims=True)) * at_tips @ (claims / claims.sum(axis=1)[:, None])
         return replace(to_tips, absorption=np.pad(self.absorption, [(0, 0), (0, 1)]) + unnamed)

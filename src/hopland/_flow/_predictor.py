@@ -71,7 +71,7 @@ class FatePredictor:
 
     def resampled(self, z: np.ndarray) -> np.ndarray:
         """Give the probabilities under each bootstrap sample: samples × cells × fates."""
-        flat = self._average(z, np.hstack(self.draws))
+        flat = self._average(z, np.hstack(list(self.draws)))
         return _given_a_fate(flat.reshape(len(z), len(self.draws), -1).swapaxes(0, 1))
 
     def _average(self, z: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -85,7 +85,7 @@ class FatePredictor:
 
 
 def _given_a_fate(reached: np.ndarray) -> np.ndarray:
-    """Drop the last column, that of no fate. Cells that will mostly have none are not given another's, but all alike."""
+    """Drop the last column, that of no fate. A cell that will probably have none gets a flat row."""
     spread = np.maximum(reached[..., -1:] - 0.5, 0) / (reached.shape[-1] - 1)
     fates = reached[..., :-1] + spread
     return fates / fates.sum(axis=-1, keepdims=True)

@@ -5,9 +5,9 @@ a landmark to the nearest that is further along, its prominence is
 
     δ / √(r s) · √p,
 
-where r is the radius of a neighbourhood, s the spread of all cells (1 in the state space), and p the share of the pseudotime or of the
-stages that lies behind it, whichever is less. Against r alone, the far side
-of a wide cloud would pass in precise data; against s alone, noise would pass in noisy data.
+where r is the radius of a neighbourhood, s the spread of all cells (1 in the state space), and p the share of the
+pseudotime or of the stages that lies behind it, whichever is less. Against r alone, the far side of a wide cloud would
+pass in precise data; against s alone, noise would pass in noisy data.
 """
 
 from dataclasses import dataclass, replace
@@ -98,10 +98,8 @@ class Tips:
         A state that is still there at the last time is an end. Any other is one only if paths to later states do not
         run through it, and if it is not nearly all of its stage, from which the later cells must descend.
         """
-        detour = np.where(
-            later, dijkstra(self._graph, indices=tips) + self.pseudotime[tips, None] - self.pseudotime, np.inf
-        )
-        off_path = detour.min(axis=1) >= _LEAST_DETOUR * isolation
+        detour = dijkstra(self._graph, indices=tips) + self.pseudotime[tips, None] - self.pseudotime
+        off_path = detour.min(axis=1, where=later, initial=np.inf) >= _LEAST_DETOUR * isolation
         if len(self.stage_mass) < 2:
             return off_path
         shares = (self._apart[tips] <= 2 * self.landmarks.radius) @ self.stage_mass.T / self.stage_mass.sum(axis=1)

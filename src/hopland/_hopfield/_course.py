@@ -67,7 +67,7 @@ def valley_room(ends: np.ndarray) -> np.ndarray:
 
 
 def _basins(ends: np.ndarray, profiles: np.ndarray, residuals: np.ndarray, chain: Chain) -> Basins:
-    """Start in each valley from its end, from the end pushed towards its two nearest, and from two landmarks bound for it."""
+    """Start each valley from its end, from there pushed towards two others, and from two landmarks bound for it."""
     probabilities, room = chain.fate_probabilities[:, :-1], valley_room(ends)
     rivals = np.argsort(squared_distances(ends, ends), axis=1)[:, np.minimum([1, 2], len(ends) - 1)]
     committed = []

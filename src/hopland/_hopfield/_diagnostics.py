@@ -33,7 +33,8 @@ def stage_errors(
 ) -> dict[str, np.ndarray]:
     """Compare each stage's cells with those of the stage before, after simulating these and as they were.
 
-    `stages` holds the rows of `x` in each. The errors are energy distances between genes divided by `scale`; the first stage has none.
+    `stages` holds the rows of `x` in each. The errors are energy distances between genes divided by `scale`; the
+    first stage has none.
     """
     errors = np.full((2, len(stages)), np.nan)
     for stage, gap in enumerate(np.diff(times)):

@@ -57,7 +57,7 @@ class Basins:
 
 
 def valleys(parameters: Parameters, basins: Basins) -> tuple[Array, Values]:
-    """Committed states should come to rest at their ends, and undecided ones divide between the ends as cells do.
+    """Ask that committed states come to rest at their ends, and that undecided ones divide as cells do.
 
     All genes relax at one rate here. Attractors do not depend on the decay rates, so the flow is left to set those.
     """
@@ -114,12 +114,8 @@ def prior(parameters: Parameters, start: Parameters) -> tuple[Array, Values]:
     value = _HEBBIAN * (xp.sum(own**2) - 2 * xp.sum(cross**2) + size) / size
     gradient = {"axes": 4 * _HEBBIAN / size * (axes @ own - hebbian @ cross)}
     # The common level of the amplitudes is free, since W could take its place.
-    for name, common in {
-        "midpoint": _PER_GENE,
-        "log_steepness": _PER_GENE,
-        "log_amplitude": 0,
-        "log_decay": _COMMON_DECAY,
-    }.items():
+    of_mean = {"midpoint": _PER_GENE, "log_steepness": _PER_GENE, "log_amplitude": 0, "log_decay": _COMMON_DECAY}
+    for name, common in of_mean.items():
         change = parameters.values[name] - start.values[name]
         gradient[name] = 2 * (_PER_GENE * change + (common - _PER_GENE) * xp.mean(change)) / change.shape[0]
         value = value + xp.vecdot(gradient[name], change) / 2

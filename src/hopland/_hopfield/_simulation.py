@@ -21,15 +21,14 @@ class Simulation:
     ):
         """`levels` holds genes fixed; NaN leaves a gene free.
 
-        With `effects` (genes × genes), the distance of a held gene from where the network would take it moves its targets.
+        With `effects` (genes × genes), a held gene moves its targets by its distance from where it would go.
         """
         levels = np.full(start.shape[-1], np.nan) if levels is None else levels
         self.xp, self.network, self.dynamics, self.elapsed = xp, network, network.dynamics(xp), 0.0
-        self.free = xp.asarray(np.isnan(levels).astype(np.float32))
-        self.effects = (
-            None if effects is None else xp.asarray((effects * ~np.isnan(levels)[:, None]).astype(np.float32))
-        )
-        self.x: Array = xp.asarray(np.where(np.isnan(levels), start, levels).astype(np.float32))
+        free = np.isnan(levels)
+        self.free = xp.asarray(free.astype(np.float32))
+        self.effects = None if effects is None else xp.asarray((effects * ~free[:, None]).astype(np.float32))
+        self.x: Array = xp.asarray(np.where(free, start, levels).astype(np.float32))
 
     @property
     def states(self) -> np.ndarray:

@@ -21,7 +21,7 @@ class Trained(NamedTuple):
 
 @dataclass(frozen=True)
 class Training:
-    """All that the default fit needs besides the cells and their flow. It is stored, so that the fit can be repeated."""
+    """What the default fit needs besides the cells and their flow. It is stored, so that the fit can be repeated."""
 
     centre: np.ndarray  # each gene's mean
     scale: np.ndarray  # each gene's SD

@@ -1,6 +1,6 @@
 """Look up what users name: columns, genes, cells and options."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any, TypeAlias
@@ -55,12 +55,7 @@ def as_names(names: str | Iterable[str]) -> list[str]:
 
 def as_mask(values: Any, size: int) -> np.ndarray | None:
     """Read `size` booleans, nullable ones too, where a missing one is false. Give `None` for anything else."""
-    if (
-        not isinstance(values, Sized)
-        or isinstance(values, str | Mapping | set)
-        or len(values) != size
-        or np.ndim(values) != 1
-    ):  # type: ignore[arg-type]
+    if np.shape(values) != (size,):
         return None
     series = pd.Series(np.asarray(values))
     return series.isin([True]).to_numpy() if pd.api.types.infer_dtype(series) == "boolean" else None

@@ -29,9 +29,9 @@ def held_level(adata: AnnData, fit: Fit, gene: str, level: Level, gene_symbols: 
             "the `regulators`, then run `hl.tl.chn_fit` again."
         )
     position = int(np.argmax(fit.recipe.genes == name))
-    return position, float(
-        level if isinstance(level, Real) else computed(adata.uns[CHN][_STORED_LEVELS[str(level)]])[position]
-    )
+    if isinstance(level, Real):
+        return position, float(level)
+    return position, float(computed(adata.uns[CHN][_STORED_LEVELS[str(level)]])[position])
 
 
 def direct_effects(adata: AnnData, fit: Fit) -> np.ndarray | None:

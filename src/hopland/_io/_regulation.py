@@ -10,6 +10,7 @@ from anndata import AnnData
 
 from .._feedback import log
 from .._regulation import Prior
+from ._genes import gene_mask
 from ._keys import CHN
 from ._names import UnknownNameError, as_mask, as_names, listing, unknown, var_column
 from ._recipe import Recipe
@@ -51,20 +52,14 @@ def read_regulation(adata: AnnData) -> Regulation:
 
 
 def regulator_columns(adata: AnnData, regulators: Regulators, names: pd.Index) -> np.ndarray:
-    """Find the regulators among the genes' `names`. A public list has many that the data lack, which are passed over."""
+    """Find the regulators among the genes' `names`. Those that the data lack are passed over."""
     if isinstance(regulators, str) and regulators not in names:
         if regulators not in adata.var.columns:
             raise unknown(regulators, "adata.var or adata.var_names", [*adata.var.columns, *names])
         regulators = var_column(adata, regulators)
         if as_mask(regulators, adata.n_vars) is None:
             raise ValueError(f"adata.var[{regulators.name!r}] must be boolean to mark the `regulators`.")
-    if (
-        isinstance(regulators, pd.Series)
-        and regulators.index.is_unique
-        and adata.var_names.isin(regulators.index).all()
-    ):
-        regulators = regulators[adata.var_names] if as_mask(regulators, len(regulators)) is not None else regulators
-    mask = as_mask(regulators, adata.n_vars)
+    mask = gene_mask(adata, regulators)
     wanted = list(names[mask]) if mask is not None else [str(name).strip() for name in as_names(regulators)]
     columns = np.flatnonzero(names.isin(wanted) if mask is None else mask)
     if not len(columns):
@@ -89,10 +84,8 @@ def prior_edges(prior: Edges, names: pd.Index, var_names: pd.Index) -> tuple[np.
             f"The column {signs.name!r} of `prior` must hold numbers: above 0 for activation, below for repression."
         )
     lookup = pd.Series(var_names, names)[~names.duplicated()]
-    pairs, sign = (
-        lookup.reindex(ends.to_numpy(object).ravel()).to_numpy(object).reshape(-1, 2),
-        np.sign(signs.to_numpy(float, na_value=0)),
-    )
+    pairs = lookup.reindex(ends.to_numpy(object).ravel()).to_numpy(object).reshape(-1, 2)
+    sign = np.sign(signs.to_numpy(float, na_value=0))
     found = pd.notna(pairs).all(axis=1)
     if not found.any():
         raise ValueError(

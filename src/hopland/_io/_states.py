@@ -7,7 +7,7 @@ import pandas as pd
 import scipy.sparse as sp
 from anndata import AnnData
 
-from .._cells import Cells, Times
+from .._cells import Cells
 from .._numerics import distinct_rows
 from .._states import SAMPLE_CELLS, SAMPLE_TILT, Landmarks, States, StateSpace
 from ._keys import COORDINATES, STATES
@@ -39,14 +39,10 @@ def read_state_model(adata: AnnData) -> StateModel:
 def read_states(adata: AnnData, model: StateModel) -> States:
     """Read the states of the present cells. It takes no expression."""
     z = np.asarray(read_slot(adata, STATES, "obsm", COORDINATES))
-    return states_at(adata, z, recall_times(adata, model.recipe), model.landmarks)
-
-
-def states_at(adata: AnnData, z: np.ndarray, times: Times | None, landmarks: Landmarks) -> States:
-    """Put the cells with coordinates `z` among the landmarks."""
+    times = recall_times(adata, model.recipe)
     stage = np.zeros(adata.n_obs, int) if times is None else times.stage
     rows = sample_in_order(shuffle_by_name(adata), stage, SAMPLE_CELLS, None, SAMPLE_TILT)
-    return States(z, times, rows[distinct_rows(z[rows], stage[rows])], landmarks)
+    return States(z, times, rows[distinct_rows(z[rows], stage[rows])], model.landmarks)
 
 
 def states_result(model: StateModel, states: States) -> Result:
@@ -60,20 +56,15 @@ def representation(adata: AnnData, use_rep: str) -> Cells:
     if key not in adata.obsm:
         raise unknown(key, "adata.obsm", adata.obsm)
     entry = computed(adata.obsm[key])
-    is_numeric = all(
-        map(
-            pd.api.types.is_numeric_dtype,
-            getattr(entry, "dtypes", None) if hasattr(entry, "columns") else [entry.dtype],
-        )
-    )
+    dtypes = entry.dtypes if isinstance(entry, pd.DataFrame) else [entry.dtype]
+    is_numeric = all(map(pd.api.types.is_numeric_dtype, dtypes))
     if entry.ndim != 2 or not 0 < entry.shape[1] <= _MAX_DIMENSIONS or not is_numeric:
         raise ValueError(
             f"adata.obsm[{key!r}] must hold 1 to {_MAX_DIMENSIONS:,} numbers a cell to serve as `use_rep`."
         )
 
     def describe(row: int, _: int, value: float) -> str:
-        return f"adata.obsm[{key!r}] holds {value} for cell {adata.obs_names[row]!r}. Compute it again, or remove the cell."
+        return f"adata.obsm[{key!r}] holds {value} for cell {adata.obs_names[row]!r}. Compute it again."
 
-    return Cells(
-        entry if sp.issparse(entry) else np.asarray(entry, np.float32), np.arange(entry.shape[1]), describe=describe
-    )
+    matrix = entry if sp.issparse(entry) else np.asarray(entry, np.float32)
+    return Cells(matrix, np.arange(entry.shape[1]), describe=describe)

@@ -17,7 +17,7 @@ _SLOTS = ("obs", "var", "obsm", "varm", "obsp", "varp", "layers")
 
 @dataclass(frozen=True)
 class Result:
-    """What one step stores: a record in `uns[step]`, and entries of other slots, such as `{"obs": {"name": values}}`."""
+    """What a step stores: a record in `uns[step]`, and entries of other slots, as `{"obs": {"name": values}}`."""
 
     step: str
     record: Mapping[str, Any]  # arrays, scalars, and mappings and dataclasses of them
@@ -112,9 +112,8 @@ def _owned(adata: AnnData, step: str) -> dict[str, set[str]]:
 
     def is_own(name: str) -> bool:
         stem = name.removeprefix("X_")
-        return any(stem == key or stem.startswith(f"{key}_") for key in keys) or (
-            step in CALLS and _bears_our_name(stem)
-        )
+        has_key = any(stem == key or stem.startswith(f"{key}_") for key in keys)
+        return has_key or (step in CALLS and _bears_our_name(stem))
 
     listed = slots.items() if isinstance(slots, Mapping) else ()
     return {slot: set(filter(is_own, map(str, names))) for slot, names in listed if slot in _SLOTS}

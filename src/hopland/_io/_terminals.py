@@ -37,18 +37,17 @@ def given_terminals(adata: AnnData, terminal_states: TerminalStates) -> pd.Categ
         for code, (name, cells) in enumerate(terminal_states.items()):
             rows = cells_named(adata, cells)
             if (shared := rows[codes[rows] >= 0]).size:
+                other = list(terminal_states)[codes[shared[0]]]
                 raise ValueError(
-                    f"{listing(adata.obs_names[shared], 3)} are in both {list(terminal_states)[codes[shared[0]]]!r} and "
-                    f"{name!r}. A cell can be in only one of the `terminal_states`."
+                    f"{listing(adata.obs_names[shared], 3)} are in both {other!r} and {name!r}. "
+                    "A cell can be in only one of the `terminal_states`."
                 )
             codes[rows] = code
         labels = pd.Categorical.from_codes(codes, make_index_unique(pd.Index(map(str, terminal_states))))
     else:
         raise ValueError("`terminal_states` must be `{name: cells}` or a column of adata.obs.")
-    if len(labels.categories) > MAX_STATES:
-        raise ValueError(
-            f"There are {len(labels.categories):,} `terminal_states`, and the limit is {MAX_STATES}. Merge related ones."
-        )
+    if (n_states := len(labels.categories)) > MAX_STATES:
+        raise ValueError(f"There are {n_states:,} `terminal_states`, and the limit is {MAX_STATES}. Merge some.")
     return labels
 
 

@@ -47,7 +47,7 @@ def kernel_weights(squared: np.ndarray, floor: float, width: float = 1.0) -> np.
 
 
 def indicator(group: np.ndarray, n_groups: int) -> sp.csc_array:
-    """Groups × members, so that a product with it sums rows by group."""
+    """Make the matrix of groups × members whose product with another sums its rows by group."""
     return sp.csc_array((np.ones(len(group), np.float32), group, np.arange(len(group) + 1)), (n_groups, len(group)))
 
 

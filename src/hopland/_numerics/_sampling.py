@@ -26,7 +26,7 @@ def sample_rows(groups: np.ndarray, size: int, rng: np.random.Generator | None, 
 
 
 def distinct_rows(x: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Positions of the rows that do not repeat an earlier one of their group. Copies would be each other's neighbours."""
+    """Find the rows that repeat no earlier one of their group. Copies would be each other's only neighbours."""
     fingerprint = np.einsum("ij,j->i", x, np.random.default_rng(0).random(x.shape[1])) + 1j * groups
     return np.sort(np.unique(fingerprint, return_index=True)[1])
 

@@ -32,9 +32,8 @@ def branch_drivers(
     """
     tables = []
     for branch, pair in enumerate(sides):
-        difference, onset, influence = np.swapaxes(
-            [_divergence(each, sources, pair, pseudotime) for each in estimates], 0, 1
-        )
+        divergences = [_divergence(each, sources, pair, pseudotime) for each in estimates]
+        difference, onset, influence = np.swapaxes(divergences, 0, 1)
         size = np.abs(difference[0])
         differs = (size >= _LEAST_DIFFERENCE) & (size >= _LEAST_Z * difference[1:].std(axis=0, ddof=1))
         for side, genes in enumerate((differs & (difference[0] > 0), differs & (difference[0] < 0))):
@@ -63,13 +62,11 @@ def branch_drivers(
 
 
 def _divergence(estimate: Estimate, sources: np.ndarray, sides: np.ndarray, pseudotime: np.ndarray) -> Divergence:
-    """Compare the cells bound for two `sides` (2 × fates) at equal pseudotimes. A side that has ended stays as it was."""
+    """Compare the cells bound for two `sides` (2 × fates) at equal pseudotimes. A side that has ended stays put."""
     profiles, known = estimate.profiles, np.flatnonzero(np.isfinite(pseudotime))
     known = known[np.argsort(pseudotime[known])]
-    time, mass = (
-        pseudotime[known],
-        sides @ estimate.chain.fate_probabilities[known, :-1].T * profiles.weight[known] + 1e-30,
-    )
+    time = pseudotime[known]
+    mass = sides @ estimate.chain.fate_probabilities[known, :-1].T * profiles.weight[known] + 1e-30
     ends = [time[np.searchsorted(weight.cumsum(), 0.95 * weight.sum())] for weight in mass]
     grid, curves = np.linspace(time[0], max(ends), _GRID), []
     for weight, end in zip(mass, ends, strict=True):

@@ -108,9 +108,8 @@ def _sparse_model(
             beta = (on_level - on_slope * (overlap / slope_length)[:, None]) / x_length[:, None]
             left = np.maximum(total - on_level**2 - on_slope**2, noise / 2)
             # The z score of the lag over the least lag. The logistic function stands in for the normal CDF.
-            z = (-on_slope * np.sign(beta) - least_lag * slope_length[:, None] * np.abs(beta)) * np.sqrt(
-                n_observations / left
-            )
+            excess_lag = -on_slope * np.sign(beta) - least_lag * slope_length[:, None] * np.abs(beta)
+            z = excess_lag * np.sqrt(n_observations / left)
             evidence = n_observations / 2 * np.log(total * (1 - _LEAST_FIT) / left) - np.logaddexp(0, -1.7 * z)
             weight = np.where(beta > 0, *allowed) * popularity[:, None]
             best = np.max(evidence, axis=0, where=weight > 0, initial=0)

@@ -47,9 +47,9 @@ class Profiles:
         scores = standard * np.sqrt(effective)[:, None]
         edge = (np.sqrt(np.count_nonzero(counts)) + np.sqrt(x.shape[1])) ** 2  # Marchenko–Pastur
         gram = scores @ scores.T if len(scores) < x.shape[1] else scores.T @ scores
-        n_signal = max(3, np.count_nonzero(np.linalg.eigvalsh(gram) > edge))
+        n_signal = max(3, int(np.count_nonzero(np.linalg.eigvalsh(gram) > edge)))
         offset = (weight @ values).astype(np.float32)
-        return cls(values - offset, weight, mean + offset * scale, scale, noise, int(n_signal))
+        return cls(values - offset, weight, mean + offset * scale, scale, noise, n_signal)
 
     def slopes(self, chain: Chain) -> np.ndarray:
         """Give each gene's change over a step of the chain: the step out of a landmark plus the step into it."""

@@ -14,7 +14,7 @@ _LOCAL_MARGIN = 1.15
 
 
 def signal_axes(x: np.ndarray, per_cell: np.ndarray, per_gene: np.ndarray) -> np.ndarray:
-    """Give genes × axes, scaled so that noise has a variance of about 1 along each. The data are per_cell ∘ x ∘ per_gene.
+    """Give genes × axes of per_cell ∘ x ∘ per_gene, scaled so that noise has a variance of about 1 along each.
 
     The first are the principal axes above the Marchenko–Pastur edge, each shrunk by its share of noise. A rare
     lineage has too little variance to show among them, but stands out among its neighbours. So the principal axes

@@ -56,7 +56,6 @@ def interactions(
     """
     edges = read_edges(adata, gene_symbols)
     ends = edges.strongest(n_edges, edge_ends_named(adata, edges, genes, gene_symbols), self_loops=self_loops)
-    table = {"gene_1": edges.labels[ends[0]], "gene_2": edges.labels[ends[1]]} | edges.attributes(
-        ends, stability=stability
-    )
+    table = {"gene_1": edges.labels[ends[0]], "gene_2": edges.labels[ends[1]]}
+    table |= edges.attributes(ends, stability=stability)
     return pd.DataFrame(table, pd.RangeIndex(1, ends.shape[1] + 1, name="rank"))

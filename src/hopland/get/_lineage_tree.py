@@ -75,6 +75,5 @@ def _draws(adata: AnnData, fates_key: str, tree: Tree) -> np.ndarray:
     record = _io.require(adata, fates_key)
     if "chain" not in record or _io.COORDINATES not in adata.obsm:
         return tree.probabilities[None]
-    return record.decode("predictor", FatePredictor).resampled(
-        np.asarray(_io.computed(adata.obsm[_io.COORDINATES]))[tree.rows]
-    )
+    z = np.asarray(_io.computed(adata.obsm[_io.COORDINATES]))
+    return record.decode("predictor", FatePredictor).resampled(z[tree.rows])

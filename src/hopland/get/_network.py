@@ -55,9 +55,9 @@ def network(
     (100, 200)
     >>> modules = graph.community_walktrap("magnitude").as_clustering()
     """
-    edges = read_edges(
-        adata, gene_symbols, directed=has_direction(adata) and not self_loops if directed is None else directed
-    )
+    if directed is None:
+        directed = has_direction(adata) and not self_loops
+    edges = read_edges(adata, gene_symbols, directed=directed)
     ends = edges.strongest(n_edges, edge_ends_named(adata, edges, genes, gene_symbols), self_loops=self_loops)
     attributes = edges.attributes(ends, stability=stability) | {"magnitude": np.abs(edges.weights[*ends])}
     shown = np.union1d(np.flatnonzero(edges.modelled), ends)

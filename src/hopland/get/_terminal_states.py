@@ -43,15 +43,10 @@ def terminal_states(adata: AnnData, *, gene_symbols: str | None = None) -> pd.Da
     record = _io.require(adata, _io.TERMINAL)
     for column in (_io.TERMINAL, _io.TERMINAL_FOUND):
         _io.read_slot(adata, _io.TERMINAL, "obs", column)
-    labels, found = (
-        read_labels(adata, _io.TERMINAL),
-        read_labels(adata, _io.TERMINAL_FOUND).set_categories(record["names"]).codes,
-    )
-    markers, sizes, rows = (
-        _io.shown_names(adata, record["markers"], gene_symbols),
-        np.bincount(found + 1, minlength=len(record["names"]) + 1),
-        [],
-    )
+    labels = read_labels(adata, _io.TERMINAL)
+    found = read_labels(adata, _io.TERMINAL_FOUND).set_categories(record["names"]).codes
+    markers = _io.shown_names(adata, record["markers"], gene_symbols)
+    sizes, rows = np.bincount(found + 1, minlength=len(record["names"]) + 1), []
     for code in range(len(labels.categories)):
         shared = np.bincount(found[labels.codes == code] + 1, minlength=len(sizes))
         parts = np.flatnonzero(shared[1:] > np.minimum(sizes[1:], shared.sum()) / 2)

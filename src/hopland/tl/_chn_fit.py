@@ -1,8 +1,7 @@
 """Fit the Hopfield network."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from operator import call
 from typing import Any, Literal
 
 import numpy as np
@@ -126,10 +125,8 @@ def chn_fit(
     if not 0 <= prior_strength <= 1:
         raise ValueError(f"`prior_strength` must be between 0 and 1, not {prior_strength!r}.")
     rng, xp = np.random.default_rng(rng), namespace(device)
-    source, symbols = (
-        Source.given(adata, time_key, layer, batch_key, use_rep, mask_var),
-        _io.gene_names(adata, gene_symbols),
-    )
+    source = Source.given(adata, time_key, layer, batch_key, use_rep, mask_var)
+    symbols = _io.gene_names(adata, gene_symbols)
     if method == "paper":
         options = {
             "prior": prior,
@@ -177,15 +174,12 @@ def chn_fit(
     if given is not None and not isinstance(terminal_states, Mapping):
         ends = keeping_colors(adata, ends, str(terminal_states or _io.TERMINAL))
 
-    markers, sources = (
-        pd.Index(inputs.recipe.genes).get_indexer(ends.record["markers"].T.ravel()),
-        inputs.positions(listed),
-    )
+    markers = pd.Index(inputs.recipe.genes).get_indexer(ends.record["markers"].T.ravel())
+    sources = inputs.positions(listed)
     if regulators is not None and not len(sources):
         raise ValueError("None of the `regulators` varies between cells, or `mask_var` leaves them all out.")
-    modelled = inputs.genes(
-        np.union1d(inputs.best(_GENES, markers) if chosen is None else inputs.positions(chosen), sources)
-    )
+    selected = inputs.best(_GENES, markers) if chosen is None else inputs.positions(chosen)
+    modelled = inputs.genes(np.union1d(selected, sources))
     _io.check_enough_genes(modelled.cells.n_genes)
     log(f"genes: the network models {modelled.cells.n_genes:,}")
     acting = modelled.recipe.genes if regulators is None else inputs.recipe.genes[sources]
@@ -193,7 +187,8 @@ def chn_fit(
     training = Training(modelled.mean, modelled.sd, _modelled_edges(regulation, modelled.recipe.genes), prior_strength)
     regulated = Regulated(regulation, inputs.recipe.genes, inputs.sample, states, flow.chain)
     train = partial(training.fit, modelled.sample, flow, xp if device else namespace(inputs.cells.device))
-    (network, loss), estimate = in_threads(call, [train, lambda: regulated.estimate], "Fitting")
+    jobs: list[Callable[[], Any]] = [train, lambda: regulated.estimate]
+    (network, loss), estimate = in_threads(lambda job: job(), jobs, "Fitting")
     smoothed, weights = estimate.profiles, estimate.weights
     log(f"network: converged after {len(loss)} steps")
 
@@ -255,9 +250,8 @@ def _fit_as_published(
         "root_given": root is not None,
     }
     outdates = [_io.STATES] + ([_io.TERMINAL] if users_terminals(adata) is None else [])
-    return _io.write(
-        adata, _result(adata, inputs, network, inputs.sample, record, rng, []), outdates=outdates, copy=copy
-    )
+    result = _result(adata, inputs, network, inputs.sample, record, rng, [])
+    return _io.write(adata, result, outdates=outdates, copy=copy)
 
 
 def _result(

@@ -67,20 +67,21 @@ def edge_stability(
     def comes_back(job: tuple[Flow, np.ndarray, np.random.Generator]) -> np.ndarray:
         resampled, drawn, rng = job
         if fit.method == "paper":
-            weights = fit_as_published(sample[drawn], times and times.values[resampled.states.sample], rng)[0].weights
+            captured = None if times is None else times.values[resampled.states.sample]
+            weights = fit_as_published(sample[drawn], captured, rng)[0].weights
         else:
             weights = fit.training.fit(sample[drawn], resampled, namespace(device)).network.weights
         strong = np.abs(weights) >= np.quantile(np.abs(weights[weights != 0]), 1 - _STRONG_SHARE)
         return strong & (np.sign(weights) == np.sign(fit.network.weights))
 
     jobs = [(*flow.resampled(each), each) for each in rng.spawn(n_resamples)]
-    varp = {_io.STABILITY: _io.over_all_genes(sum(in_threads(comes_back, jobs, "Resampling")) / n_resamples, cells)}
+    returned = np.divide(sum(in_threads(comes_back, jobs, "Resampling")), n_resamples)
+    varp = {_io.STABILITY: _io.over_all_genes(returned, cells)}
     if has_direction(adata):
         regulated = Regulated.read(adata, flow.states, flow.chain)
         weights = between_genes(adata, _io.REGULATION, regulated.genes)[regulated.sources]
         kept = sum(each.weights * weights >= weights**2 / 2 for each in regulated.resamples(n_resamples, rng))
-        varp[_io.REGULATION_STABILITY] = regulated.over_all_genes(
-            np.divide(kept, n_resamples), weights, adata.var_names
-        )
+        share = np.divide(kept, n_resamples)
+        varp[_io.REGULATION_STABILITY] = regulated.over_all_genes(share, weights, adata.var_names)
     result = _io.Result(_io.STABILITY, {"n_resamples": n_resamples}, {"varp": varp}, [_io.CHN])
     return _io.write(adata, result, copy=copy)

@@ -131,9 +131,8 @@ def fates(
 def place(query: AnnData, reference: AnnData, z: np.ndarray) -> dict[str, Any]:
     """Give the `obs` and `obsm` entries of the query's cells, whose states are `z`, under the reference's fates."""
     record = _io.require(reference, _io.FATES)
-    predicted = Cells.of(in_space_of(record, query, reference, z)).gather(
-        record.decode("predictor", FatePredictor).predict
-    )
+    predictor = record.decode("predictor", FatePredictor)
+    predicted = Cells.of(in_space_of(record, query, reference, z)).gather(predictor.predict)
     return _slots(query, Fates(*predicted), list(record["names"]), _io.FATES)
 
 

@@ -29,18 +29,15 @@ def flow_to(
     has_states = terminal_states is not None or _io.TERMINAL in adata.obs.columns
     given = given_terminals(adata, _io.TERMINAL if terminal_states is None else terminal_states) if has_states else None
     _, states, earlier = current_states(adata)
-    roots, growth = (
-        roots_of_fit(adata, states),
-        read_growth(adata, _io.require(adata, _io.CHN).get("growth_key"), states),
-    )
+    roots = roots_of_fit(adata, states)
+    growth = read_growth(adata, _io.require(adata, _io.CHN).get("growth_key"), states)
     if given is not None:
         return Flow(states, roots, np.asarray(given.codes, int), growth), list(given.categories), earlier
     inputs = Source.stored(adata).read(adata)
     states = states.with_sample(inputs.sample_rows)
     flow = Flow(states, roots, found_terminals(states, roots), growth)
-    found = terminal_result(
-        adata, flow, inputs, None, rng, chosen=False, leads=False, root_given=stored_roots(adata)[1]
-    )
+    root_given = stored_roots(adata)[1]
+    found = terminal_result(adata, flow, inputs, None, rng, chosen=False, leads=False, root_given=root_given)
     return flow, found.record["names"], [*earlier, found]
 
 
@@ -86,7 +83,7 @@ def read_growth(adata: AnnData, growth_key: str | None, states: States) -> np.nd
 
 
 def found_terminals(states: States, roots: np.ndarray, n_states: int | None = None) -> np.ndarray:
-    """Number each cell's terminal state, the largest first, or give it −1."""
+    """Give each cell the number of its terminal state, with the largest state first, or −1."""
     tips = Tips.of(states, roots)
     region = tips.regions(tips.find(n_states))[states.landmark]
     sizes = np.bincount(region[region >= 0])
@@ -105,14 +102,12 @@ def terminal_result(
     **record: Any,
 ) -> _io.Result:
     """Describe the flow's terminal states for storing. Without `names`, each is called after its best marker."""
-    markers = inputs.recipe.genes[
-        marker_genes(inputs.sample, flow.terminal_means(inputs.sample), flow.terminal[inputs.sample_rows] < 0)
-    ]
+    elsewhere = flow.terminal[inputs.sample_rows] < 0
+    markers = inputs.recipe.genes[marker_genes(inputs.sample, flow.terminal_means(inputs.sample), elsewhere)]
     names, colors = names or storable(_io.shown_names(adata, markers[:, 0], gene_symbols)), {}
     if name_by is not None:
-        names, shades = named_by(
-            adata, name_by, names, flow.terminal, flow.chain.fate_probabilities.argmax(axis=1)[flow.states.landmark]
-        )
+        fate = flow.chain.fate_probabilities.argmax(axis=1)[flow.states.landmark]
+        names, shades = named_by(adata, name_by, names, flow.terminal, fate)
         colors = {_io.TERMINAL: shades}
     labels = pd.Categorical.from_codes(flow.terminal, pd.Index(names, dtype=object))
     support = flow.tips.support(flow.states, flow.absorption, rng)
@@ -124,9 +119,8 @@ def terminal_result(
         "roots": adata.obs_names[flow.roots].to_numpy(object),
         "iroot": note_iroot(adata),
     }
-    return _io.Result(
-        _io.TERMINAL, record, {"obs": {_io.TERMINAL: labels, _io.TERMINAL_FOUND: labels.copy()}}, colors=colors
-    )
+    columns = {_io.TERMINAL: labels, _io.TERMINAL_FOUND: labels.copy()}
+    return _io.Result(_io.TERMINAL, record, {"obs": columns}, colors=colors)
 
 
 def keeping_colors(adata: AnnData, result: _io.Result, source: str) -> _io.Result:

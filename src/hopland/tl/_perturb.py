@@ -103,11 +103,8 @@ def perturb(
     labels, levels = _conditions(adata, fit, genes, mode, together, gene_symbols)
     rows = None if start is None else _io.cells_named(adata, start)
     states, chain, _ = chain_of_fates(adata, fates_key)
-    regulated, start_shares, step_time = (
-        Regulated.read(adata, states, chain),
-        _start(states, chain, rows),
-        _step_time(chain, fit.span),
-    )
+    regulated = Regulated.read(adata, states, chain)
+    start_shares, step_time = _start(states, chain, rows), _step_time(chain, fit.span)
     sources, modelled = regulated.sources, pd.Index(regulated.genes).get_indexer(pd.Index(fit.recipe.genes))
     held = np.full((len(levels), len(regulated.genes)), np.nan, np.float32)
     held[:, modelled] = levels
@@ -117,10 +114,8 @@ def perturb(
 
     estimate = regulated.estimate
     outcome = outcomes(estimate, step_time)
-    resampled = [
-        outcomes(each, 0 * step_time).shares
-        for each in list(regulated.resamples(n_resamples, np.random.default_rng(rng)))
-    ]
+    resamples = list(regulated.resamples(n_resamples, np.random.default_rng(rng)))
+    resampled = [outcomes(each, 0 * step_time).shares for each in resamples]
     table = _table(outcome, np.array(resampled), names).set_axis(pd.Index(labels, name="perturbation"))
     table.loc[np.isnan(levels).all(axis=1), ~table.columns.str.startswith("baseline_")] = np.nan
     record = {
@@ -166,9 +161,8 @@ def _conditions(
     if len(problems) == len(changes):
         raise problems[0]
     if problems:
-        warn(
-            f"{len(problems)} of the genes cannot be perturbed, and {'are left free' if together else 'get a row of NaN'}. {problems[0]}"
-        )
+        outcome = "are left free" if together else "get a row of NaN"
+        warn(f"{len(problems)} of the genes cannot be perturbed, and {outcome}. {problems[0]}")
     if together:
         held = ~np.isnan(levels).all(axis=1)
         return [" + ".join(map(str, compress(shown, held)))], np.fmax.reduce(levels, keepdims=True)

@@ -41,7 +41,8 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
     `obs["delorean_pseudotime"]`, `obs["delorean_sd"]`, `obs["delorean_lower"]`, `obs["delorean_upper"]`
         Likewise.
     `obsm["X_hopland"]`, `obs["hopland_outlier"]`
-        Always: the cell's state, and whether the cell is unlike every cell of the reference, which makes its other values meaningless.
+        Always: the cell's state, and whether the cell is unlike every cell of the reference, which makes its other
+        values meaningless.
 
     Examples
     --------

@@ -83,6 +83,7 @@ def pseudotime(
     groups = root_groups(adata, names if root is None and root_given else root, times)
 
     record: dict[str, Any] = {"method": method, "iroot": note_iroot(adata)}
+    earlier: list[_io.Result] = []
     if method == "paper":
         from .._paper._mesh import order_as_published
 
@@ -90,7 +91,7 @@ def pseudotime(
         values, tree, roots = order_as_published(positions, height.to_numpy(), groups)
         if times is not None and len(times.stage_times) > 1:
             values = times.stage_times[0] + np.ptp(times.stage_times) * values
-        bridged, earlier, built_on = np.zeros(adata.n_obs, bool), [], [_io.CHN, _io.LANDSCAPE]
+        bridged, built_on = np.zeros(adata.n_obs, bool), [_io.CHN, _io.LANDSCAPE]
         record |= {"positions": positions, "values": values}
     else:
         _, states, earlier = current_states(adata)
@@ -117,14 +118,10 @@ def place(query: AnnData, reference: AnnData, z: np.ndarray) -> dict[str, np.nda
         twin = nearest(_landscape.place(query, reference), record["positions"], 1)[1][:, 0]
         values, bridged = record["values"][twin], np.zeros(query.n_obs, bool)
     else:
-        predictor, cells = (
-            record.decode("predictor", GeodesicPredictor),
-            Cells.of(in_space_of(record, query, reference, z)),
-        )
-        values, bridged = (
-            record.decode("calibration", Calibration).apply(cells.gather(predictor.predict)),
-            cells.gather(predictor.is_bridged),
-        )
+        predictor = record.decode("predictor", GeodesicPredictor)
+        cells = Cells.of(in_space_of(record, query, reference, z))
+        values = record.decode("calibration", Calibration).apply(cells.gather(predictor.predict))
+        bridged = cells.gather(predictor.is_bridged)
     return {_io.PSEUDOTIME: values, _io.pseudotime_slot(_io.PSEUDOTIME, "bridged"): bridged}
 
 

@@ -95,12 +95,10 @@ def simulate(
         )
 
     x = cells.take(rows)
-    simulation = Simulation(
-        fit.network, x, levels, namespace(device or cells.device), direct_effects(adata, fit) if perturb else None
-    )
-    generator, measurement_noise = (
-        (np.random.default_rng(rng), x - _denoised(adata, rows, x)) if noise else (None, 0 * x)
-    )
+    effects = direct_effects(adata, fit) if perturb else None
+    simulation = Simulation(fit.network, x, levels, namespace(device or cells.device), effects)
+    generator = np.random.default_rng(rng) if noise else None
+    measurement_noise = x - _denoised(adata, rows, x) if noise else 0 * x
     states = [simulation.states]
     for _ in progress(range(n_steps), "Simulating"):
         simulation.run(duration / n_steps, generator)
@@ -112,9 +110,8 @@ def simulate(
         _io.ENERGY: np.concatenate([fit.network.energy(x.astype(float)) for x in states]),
     }
     names = [f"run{run}_step{step}" for step in range(n_steps + 1) for run in range(len(rows))]
-    var = pd.DataFrame(
-        {gene_symbols: _io.shown_names(adata, fit.recipe.genes, gene_symbols)} if gene_symbols else {}, fit.recipe.genes
-    )
+    symbols = {gene_symbols: _io.shown_names(adata, fit.recipe.genes, gene_symbols)} if gene_symbols else {}
+    var = pd.DataFrame(symbols, fit.recipe.genes)
     return AnnData(np.concatenate(states), obs=pd.DataFrame(obs, names), var=var)
 
 

@@ -99,13 +99,8 @@ def fit_states(adata: AnnData, source: Source, inputs: _io.Inputs) -> Placed:
     landmarks = Landmarks.fit(z[inputs.sample_rows], has_clock=space.clock is not None)
     origin = f"{cells.n_genes:,} genes" if source.use_rep is None else repr(source.use_rep)
     log(f"states: {landmarks.n_dimensions} dimensions from {origin}, with {len(landmarks.points)} landmarks")
-    model = StateModel(
-        variable.recipe,
-        source.use_rep,
-        None if source.mask is None else np.array(source.mask, object),
-        space,
-        landmarks,
-    )
+    mask = None if source.mask is None else np.array(source.mask, object)
+    model = StateModel(variable.recipe, source.use_rep, mask, space, landmarks)
     states = States(z, inputs.times, inputs.sample_rows, landmarks)
     return Placed(model, states, [states_result(model, states)])
 
@@ -137,13 +132,9 @@ def place(query: AnnData, reference: AnnData, placed: Placed) -> np.ndarray:
     if shared.all():
         return _io.recall(query, recipe).gather(model.space.transform)
     # Queries often lose rare genes to a filter. The reference shows how the others give the states.
-    recipe, rows = (
-        recipe.of(shared & pd.Index(recipe.genes).isin(reference.var_names)),
-        placed.states.sample[:_BRIDGING_CELLS],
-    )
-    log(
-        f"the query lacks {np.count_nonzero(~shared):,} genes of the state space, so its states are regressed on the rest"
-    )
+    recipe = recipe.of(shared & pd.Index(recipe.genes).isin(reference.var_names))
+    rows = placed.states.sample[:_BRIDGING_CELLS]
+    log(f"the query lacks {np.sum(~shared):,} genes of the state space, so its states are regressed on the rest")
     weights, offset = regress(_io.recall(reference, recipe).take(rows), placed.states.z[rows])
     return _io.recall(query, recipe).gather(lambda x: x @ weights + offset)
 
