@@ -1,25 +1,65 @@
 """Whether expression bears out the time labels."""
 
+from typing import NamedTuple
+
 import numpy as np
+from scipy.sparse.csgraph import laplacian
+from scipy.spatial.distance import cdist
 
 from .._numerics import principal_axes
 
 _SHUFFLES = 200
+_AXES = 10
+_SHORTER = 0.65  # another order's summed squared steps, over those of the labels
+_NEAR, _SEPARABLE = 0.5, 2.5  # as a share of the furthest that the stages have been, and in SDs of the cells
 
 
-def stages_differ(sample: np.ndarray, stage: np.ndarray) -> bool:
-    """Whether stages (−1: none) differ along the main axes of expression by more than shuffled stages ever do."""
-    x, members = sample[stage >= 0], stage[stage >= 0, None] == np.unique(stage[stage >= 0])
-    if len(x) < 3 * members.shape[1]:
-        return True  # too few cells a stage for the test to have any power
+class Verdict(NamedTuple):
+    """What the stages' expression says of their labels."""
+
+    differ: bool = True  # by more than shuffled stages ever do
+    returned: int | None = None  # the stage from which on the cells are back in their first state
+    better_order: np.ndarray | None = None  # of the stages, if the labels' own makes far larger jumps
+
+
+def compare_stages(sample: np.ndarray, stage: np.ndarray) -> Verdict:
+    """Compare the stages (−1: none) of cells × genes along the main axes of expression."""
+    stages = np.unique(stage[stage >= 0])
+    x, members = sample[stage >= 0], stage[stage >= 0] == stages[:, None]
+    if len(x) < 3 * len(stages):
+        return Verdict()  # too few cells a stage for the tests to have any power
     x /= sample.std(axis=0) + 1e-12
-    scores = principal_axes(x, 10).scores(x)
-    weights = (members / np.sqrt(members.sum(axis=0))).T.astype(np.float32)
+    scores = principal_axes(x, _AXES).scores(x)
+    weights = (members / np.sqrt(members.sum(axis=1, keepdims=True))).astype(np.float32)
     # Two lineages that part symmetrically leave the mean where it was, and change only the spread.
-    return not (_is_chance(weights, scores) and _is_chance(weights, np.abs(scores)))
+    if _is_chance(weights, scores) and _is_chance(weights, np.abs(scores)):
+        return Verdict(differ=False)
+    groups = [scores[rows] for rows in members]
+    means = np.array([np.r_[group.mean(axis=0), group.std(axis=0)] for group in groups])
+    apart, n_kept = cdist(means, means), len(stages)
+    while n_kept > 2 and apart[0, n_kept - 1] < _NEAR * apart[0].max() and _overlap(groups[0], groups[n_kept - 1]):
+        n_kept -= 1
+    order = _better_order(np.square(apart[:n_kept, :n_kept]))
+    returned = int(stages[n_kept]) if n_kept < len(stages) else None
+    return Verdict(True, returned, None if order is None else stages[order])
 
 
 def _is_chance(weights: np.ndarray, values: np.ndarray) -> bool:
     rng, observed = np.random.default_rng(0), np.square(weights @ values).sum()
     shuffles = (values.take(rng.permutation(len(values)), axis=0) for _ in range(_SHUFFLES))
     return any(np.square(weights @ shuffled).sum() >= observed for shuffled in shuffles)
+
+
+def _overlap(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two groups of cells overlap along the line between their means."""
+    step = other.mean(axis=0) - one.mean(axis=0)
+    return bool(step @ step <= _SEPARABLE * np.sqrt((np.var(one @ step) + np.var(other @ step)) / 2))
+
+
+def _better_order(squared: np.ndarray) -> np.ndarray | None:
+    """Order the stages by spectral seriation (Atkins et al. 1998), and keep that if its steps are much shorter."""
+    if len(squared) < 3:
+        return None
+    order = np.argsort(np.linalg.eigh(laplacian(1 / (squared + 0.01 * squared.mean()) ** 2))[1][:, 1])
+    order = order if order.argmin() < len(order) / 2 else order[::-1]
+    return order if squared[order[:-1], order[1:]].sum() < _SHORTER * np.trace(squared, 1) else None

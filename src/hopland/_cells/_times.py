@@ -37,5 +37,13 @@ class Times:
         """Which cells have a time."""
         return self.stage >= 0
 
+    def before(self, time: float | None) -> Self:
+        """Forget the times of the stages from `time` on, if it is given."""
+        if time is None:
+            return self
+        kept = self.known & (self.stage_times[self.stage] < time)
+        stage = np.where(kept, self.stage, np.int16(-1))
+        return type(self)(np.where(kept, self.values, np.nan), stage, self.stage_times[self.stage_times < time])
+
     def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(self.values[rows], self.stage[rows], self.stage_times)

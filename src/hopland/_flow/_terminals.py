@@ -41,11 +41,7 @@ class Tips:
     @classmethod
     def of(cls, states: States, roots: np.ndarray) -> Self:
         """Search from the cells `roots`."""
-        progress = np.ones(len(states.mass))
-        if states.times is not None:
-            known, rank = states.times.known, np.searchsorted(states.stages, states.times.stage)
-            passed, most = states.around_landmarks(rank * known), states.around_landmarks(known) * rank.max()
-            progress = (passed + 1e-3) / (most + 1e-3)
+        progress = (states.mean_stage + 1e-3) / (max(len(states.stages) - 1, 0) + 1e-3)
         return cls(states.landmarks, states.landmark[roots], states.mass > 0, states.stage_mass, progress)
 
     @cached_property

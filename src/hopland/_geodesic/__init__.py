@@ -3,4 +3,4 @@
 from ._calibration import Calibration
 from ._ordering import cell_tree, order_cells
 from ._predictor import GeodesicPredictor
-from ._roots import far_end
+from ._roots import far_end, origins

@@ -46,7 +46,7 @@ def check_logged(sample: np.ndarray, layer: str | None) -> None:
     if sample.min(initial=0) < 0 or sample.max(initial=0) <= 1:
         return
     option = "" if layer is None else f", layer={layer!r}"
-    if not sample.all() and np.array_equal(sample, np.rint(sample)):
+    if np.array_equal(sample, np.rint(sample)):
         problem, remedy = "holds raw counts", f"    sc.pp.normalize_total(adata{option})\n"
     elif looks_unlogged(sample):
         problem, remedy = "does not look logged", f"    sc.pp.normalize_total(adata{option})  # unless that is done\n"

@@ -12,12 +12,13 @@ from .._cells import (
     Cells,
     Moments,
     Times,
+    Verdict,
     batch_offsets,
+    compare_stages,
     group_moments,
     informative_genes,
     most_variable,
     share_of_time,
-    stages_differ,
     varying,
 )
 from .._feedback import warn
@@ -25,6 +26,7 @@ from .._numerics import sample_rows
 from ._design import Design, read_design
 from ._expression import check_finite, check_logged, expression
 from ._genes import GeneMask, check_enough_genes, chosen_genes
+from ._names import listing
 from ._recipe import Recipe
 from ._sample import sample_in_order, shuffle_by_name
 
@@ -53,6 +55,19 @@ class Inputs:
         stage = np.zeros(len(self.sample), int) if self.times is None else self.times.stage[self.sample_rows]
         rows, genes = sample_rows(stage, _SAMPLE_CELLS, None), np.flatnonzero(self.variable)
         return genes[informative_genes(self.sample[rows].take(genes, axis=1), self.of_time[genes])]
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """What expression says of the time labels."""
+        if self.times is None:
+            return Verdict()
+        return compare_stages(self.sample[:_SAMPLE_CELLS], self.times.stage[self.sample_rows[:_SAMPLE_CELLS]])
+
+    def stage_names(self, stages: np.ndarray) -> str:
+        """List stages in a message, by their labels."""
+        assert self.times is not None and self.recipe.time_scale is not None
+        labels = dict(zip(self.recipe.time_scale.values, self.recipe.time_scale.labels, strict=True))
+        return listing((labels.get(time, f"{time:.4g}") for time in self.times.stage_times[stages]), 20)
 
     def best(self, n_genes: int, markers: np.ndarray | None = None, include: np.ndarray | None = None) -> np.ndarray:
         """Choose the positions of `n_genes` genes: all to `include`, then up to half `markers`, then by the ranking."""
@@ -87,6 +102,7 @@ def prepare(
     rng: np.random.Generator,
     need_times: bool = False,
     held_out: bool = False,
+    cyclic: bool = False,
 ) -> Inputs:
     """Check the input and choose up to `n_genes` genes, unless the user chose some (at most `max_genes`).
 
@@ -98,7 +114,7 @@ def prepare(
         adata, time_key, layer, batch_key, allowed=chosen, include=chosen, rng=rng, need_times=need_times
     )
     if not held_out:
-        check_times(inputs)
+        check_times(inputs, cyclic=cyclic)
     return inputs if chosen is not None else inputs.genes(inputs.best(n_genes))
 
 
@@ -160,14 +176,20 @@ def read_inputs(
     )
 
 
-def check_times(inputs: Inputs) -> None:
-    """Warn if expression does not bear out the time labels."""
-    if inputs.times is None:
-        return
-    if not stages_differ(inputs.sample[:_SAMPLE_CELLS], inputs.times.stage[inputs.sample_rows[:_SAMPLE_CELLS]]):
+def check_times(inputs: Inputs, *, cyclic: bool = False) -> None:
+    """Warn if expression does not bear out the time labels. The stages of a `cyclic` process have no one order."""
+    slot = f"adata.obs[{inputs.recipe.time_key!r}]"
+    if not inputs.verdict.differ:
         warn(
-            f"The labels in adata.obs[{inputs.recipe.time_key!r}] explain nothing: expression differs between them no "
-            "more than between shuffled labels. Check that they belong to these cells."
+            f"The labels in {slot} explain nothing: expression differs between them no more than between shuffled "
+            "labels. Check that they belong to these cells."
+        )
+    elif inputs.verdict.better_order is not None and not cyclic:
+        warn(
+            f"Expression contradicts the order of the labels in {slot}. It changes most smoothly in the order "
+            f"{inputs.stage_names(inputs.verdict.better_order)}, or its reverse. The labels were followed, so check "
+            "that they are times and not the codes of an alphabetical factor. For a cycle, use `hl.tl.delorean` with "
+            "`period`."
         )
 
 

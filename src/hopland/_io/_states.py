@@ -29,6 +29,7 @@ class StateModel:
     mask: np.ndarray | None  # the genes that `mask_var` allowed
     space: StateSpace
     landmarks: Landmarks
+    return_time: float | None  # from which on the cells are back in their first state, and count as unlabelled
 
 
 def read_state_model(adata: AnnData) -> StateModel:
@@ -42,6 +43,8 @@ def read_states(adata: AnnData, model: StateModel) -> States:
     times = recall_times(adata, model.recipe)
     stage = np.zeros(adata.n_obs, int) if times is None else times.stage
     rows = sample_in_order(shuffle_by_name(adata), stage, SAMPLE_CELLS, None, SAMPLE_TILT)
+    times = None if times is None else times.before(model.return_time)
+    times = times if times is not None and times.known.any() else None
     return States(z, times, rows[distinct_rows(z[rows], stage[rows])], model.landmarks)
 
 

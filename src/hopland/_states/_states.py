@@ -55,6 +55,14 @@ class States:
         return np.array(counts, float)
 
     @cached_property
+    def mean_stage(self) -> np.ndarray:
+        """The mean rank of the stages of the cells around each landmark. Where none has a time, it is the last."""
+        if self.times is None:
+            return np.zeros(len(self.mass))
+        to_come = (len(self.stages) - 1 - np.searchsorted(self.stages, self.times.stage)) * self.times.known
+        return len(self.stages) - 1 - self.around_landmarks(to_come) / (self.around_landmarks(self.times.known) + 1e-4)
+
+    @cached_property
     def vicinity(self) -> np.ndarray:
         """Landmarks × the nearest cells, as positions in the sample. Resampling needs more than a landmark averages."""
         return nearest(self.landmarks.points, self.z[self.sample], 3 * n_neighbours(len(self.sample)) // 2)[1]

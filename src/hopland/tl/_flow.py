@@ -10,7 +10,7 @@ from anndata import AnnData
 from .. import _io
 from .._feedback import log
 from .._flow import Flow, Tips, marker_genes
-from .._geodesic import far_end
+from .._geodesic import far_end, origins
 from .._io._colors import borrowed_colors
 from .._io._root import note_iroot, root_groups, stored_roots
 from .._io._terminals import TerminalStates, given_terminals, read_labels, storable
@@ -47,7 +47,8 @@ def find_roots(adata: AnnData, states: States, root: _io.CellNames | None) -> np
         rows = states.sample[[most_central(states.z[states.sample])]]
         log("root: none was given, so the most central cell is used, and every extreme may be a terminal state")
         return rows
-    rows = np.unique([far_end(states, group) for group in root_groups(adata, root, states.times)])
+    groups = origins(states) if root is None and states.times is not None else root_groups(adata, root, None)
+    rows = np.unique([far_end(states, group) for group in groups])
     log(f"root: {_io.listing(adata.obs_names[rows])}")
     return rows
 

@@ -7,12 +7,13 @@ from anndata import AnnData
 
 from .. import _io
 from .._cells import Cells
-from .._feedback import log, warn
-from .._geodesic import Calibration, GeodesicPredictor, cell_tree, far_end, order_cells
+from .._feedback import warn
+from .._geodesic import Calibration, GeodesicPredictor, cell_tree, order_cells
 from .._io._landscape import read_landscape
 from .._io._root import note_iroot, root_groups, stored_roots
 from .._numerics import Seed, nearest, one_blas_thread
 from . import _landscape
+from ._flow import find_roots
 from ._states import current_states, in_space_of
 
 
@@ -39,7 +40,7 @@ def pseudotime(
     root
         A cell's name, or a list of names that are all at the start. `{column: value}` starts at the far end of
         that group, and `{column: [values]}` at the far end of each. More than 200 names count as one group.
-        The default is the root given to the fit, else its earliest time, else `uns["iroot"]`.
+        The default is the root given to the fit, else one in each population of its earliest time, else `uns["iroot"]`.
     method
         `"paper"` is the published algorithm: path length on the spanning tree of a mesh over the 2-D landscape.
         It needs :func:`~hopland.tl.landscape`, and takes up to 5,000 cells.
@@ -80,7 +81,8 @@ def pseudotime(
     _check_options(adata, method, energy_weight)
     fit, (names, root_given) = _io.read_fit(adata), stored_roots(adata)
     times = _io.recall_times(adata, fit.recipe)
-    groups = root_groups(adata, names if root is None and root_given else root, times)
+    root = names if root is None and root_given else root
+    groups = root_groups(adata, root, times)
 
     record: dict[str, Any] = {"method": method, "iroot": note_iroot(adata)}
     earlier: list[_io.Result] = []
@@ -95,12 +97,11 @@ def pseudotime(
         record |= {"positions": positions, "values": values}
     else:
         _, states, earlier = current_states(adata)
-        roots = np.unique([far_end(states, group) for group in groups])
+        roots = find_roots(adata, states, root)
         values, predictor, calibration = order_cells(states, roots, _height(adata, fit, energy_weight))
         bridged, tree, built_on = predictor.bridged[states.landmark], cell_tree(states), [_io.CHN, _io.STATES]
         record |= {"predictor": predictor, "calibration": calibration}
 
-    log(f"root: {_io.listing(adata.obs_names[roots])}")
     if bridged.any():
         warn(
             f"A gap without cells separates {bridged.sum():,} cells from the root. It was bridged at its narrowest, "

@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import _io
-from .._feedback import log
+from .._feedback import log, warn
 from .._io._states import StateModel, read_state_model, read_states, representation, states_result
 from .._numerics import distinct_rows, regress
 from .._states import SAMPLE_CELLS, SAMPLE_TILT, Embedding, Landmarks, States, StateSpace
@@ -93,16 +93,31 @@ def fit_states(adata: AnnData, source: Source, inputs: _io.Inputs) -> Placed:
         if not np.ptp(x, axis=0).any():
             raise ValueError(f"The embedding {source.use_rep!r} has all cells at one point. Compute it again.")
         embedding = Embedding.given(x)
-    times = np.full(len(x), np.nan) if inputs.times is None else inputs.times.values[inputs.sample_rows]
-    space = StateSpace.fit(embedding, x, times, clock_genes)
+    return_time = _return_time(inputs)
+    times = None if inputs.times is None else inputs.times.before(return_time)
+    sampled_times = np.full(len(x), np.nan) if times is None else times.values[inputs.sample_rows]
+    space = StateSpace.fit(embedding, x, sampled_times, clock_genes)
     z = cells.gather(space.transform)
     landmarks = Landmarks.fit(z[inputs.sample_rows], has_clock=space.clock is not None)
     origin = f"{cells.n_genes:,} genes" if source.use_rep is None else repr(source.use_rep)
     log(f"states: {landmarks.n_dimensions} dimensions from {origin}, with {len(landmarks.points)} landmarks")
     mask = None if source.mask is None else np.array(source.mask, object)
-    model = StateModel(variable.recipe, source.use_rep, mask, space, landmarks)
-    states = States(z, inputs.times, inputs.sample_rows, landmarks)
+    model = StateModel(variable.recipe, source.use_rep, mask, space, landmarks, return_time)
+    states = States(z, times, inputs.sample_rows, landmarks)
     return Placed(model, states, [states_result(model, states)])
+
+
+def _return_time(inputs: _io.Inputs) -> float | None:
+    """Find when the cells are back in their first state. Labels from then on would pull that state to the middle."""
+    if inputs.times is None or (stage := inputs.verdict.returned) is None:
+        return None
+    late = np.arange(stage, len(inputs.times.stage_times))
+    warn(
+        f"By {inputs.stage_names(late)} in adata.obs[{inputs.recipe.time_key!r}], the cells are back in their first "
+        "state. HopLand places cells by expression alone, so it leaves out those labels and puts such cells at the "
+        "start. `hl.tl.delorean` keeps them apart, since it also reads each cell's own time."
+    )
+    return float(inputs.times.stage_times[stage - 1 : stage + 1].mean())
 
 
 def current_states(adata: AnnData) -> Placed:
