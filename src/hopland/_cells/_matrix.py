@@ -13,8 +13,8 @@ _VALUES_PER_PANEL = 2**24
 
 
 def on_gpu(matrix: Matrix) -> bool:
-    """Whether the matrix is one of CuPy's, dense or sparse."""
-    return type(matrix).__module__.startswith("cupy")
+    """Whether the matrix is one of CuPy's, dense or sparse, or anndata's view of one."""
+    return any(kind.__module__.startswith("cupy") for kind in type(matrix).__mro__)
 
 
 def is_sparse(matrix: Matrix) -> bool:
@@ -36,7 +36,7 @@ def read_rows(matrix: Matrix, rows: slice) -> np.ndarray | sp.csr_array:
         block = sp.csr_array((len(pointers) - 1, matrix.shape[1]), dtype=matrix.dtype)
         block.data, block.indices, block.indptr = matrix.data[entries], matrix.indices[entries], pointers - pointers[0]
         return block
-    block = _on_host(matrix[rows])
+    block = _on_host(matrix, rows)
     return sp.csr_array(block) if sp.issparse(block) else np.asarray(block)
 
 
@@ -44,7 +44,7 @@ def column_panels(matrix: Matrix, columns: np.ndarray) -> Iterator[sp.csr_array]
     """Yield some columns of a CSC matrix, a few at a time and for all cells."""
     width = max(1, _VALUES_PER_PANEL // matrix.shape[0])
     for start in range(0, len(columns), width):
-        yield sp.csr_array(_on_host(matrix[:, columns[start : start + width]]))
+        yield sp.csr_array(_on_host(matrix, np.s_[:, columns[start : start + width]]))
 
 
 def row_major_part(matrix: Matrix, columns: np.ndarray, wanted: np.ndarray | None) -> sp.csr_array:
@@ -54,5 +54,8 @@ def row_major_part(matrix: Matrix, columns: np.ndarray, wanted: np.ndarray | Non
     return sp.hstack([sp.coo_array(keep @ panel) for panel in column_panels(matrix, columns)], format="csr")
 
 
-def _on_host(part: Matrix) -> Matrix:
-    return part.get() if on_gpu(part) else part
+def _on_host(matrix: Matrix, index: Any) -> Matrix:
+    if not on_gpu(matrix):
+        return matrix[index]
+    with matrix.device:
+        return matrix[index].get()

@@ -66,6 +66,8 @@ def _sums(n_groups: int, block: Matrix, group: np.ndarray) -> np.ndarray:
         x = block.astype(float)
         members = sp.csc_array((np.ones(n_cells), group, np.arange(n_cells + 1)), shape=(n_groups, n_cells))
         return np.vstack([members @ x, np.einsum("ij,ij->j", x, x)])
+    if not block.has_canonical_format:
+        block = block + sp.csr_array(block.shape)  # adds up duplicate entries, without the cost of sorting them
     # Giving each group its own range of columns turns the grouped sums into one matrix-vector product.
     values, ones = block.data.astype(float), np.ones(n_cells)
     shifted = block.indices + np.repeat(group.astype(block.indices.dtype) * n_genes, np.diff(block.indptr))

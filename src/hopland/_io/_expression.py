@@ -4,11 +4,13 @@ import numpy as np
 from anndata import AnnData
 
 from .._cells import Cells, looks_unlogged
+from ._lazy import load_names
 from ._names import check_unique, unknown
 
 
 def expression(adata: AnnData, layer: str | None) -> Cells:
     """All genes of `.X` or of a layer."""
+    load_names(adata)
     check_unique(adata.var_names, "var")
     check_not_empty(adata)
     if adata.isbacked and adata.is_view:

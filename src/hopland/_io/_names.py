@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from anndata.experimental.backed import Dataset2D
-from array_api_compat import is_dask_array
+
+from ._lazy import computed
 
 CellNames: TypeAlias = str | Iterable[str] | Mapping[str, Any]
 
@@ -69,15 +69,6 @@ def obs_column(adata: AnnData, key: str) -> pd.Series:
 def var_column(adata: AnnData, key: str) -> pd.Series:
     """Read a column of `var`."""
     return _column(adata.var, key, "adata.var")
-
-
-def computed(entry: Any) -> Any:
-    """Load a slot, or an entry of one, if it was opened by `read_lazy`."""
-    if isinstance(entry, Dataset2D):
-        return entry.to_memory()
-    if isinstance(entry, Mapping):
-        return {key: computed(item) for key, item in entry.items()}
-    return entry.compute() if is_dask_array(entry) else entry
 
 
 def gene_names(adata: AnnData, gene_symbols: str | None) -> pd.Index:

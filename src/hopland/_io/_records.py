@@ -9,8 +9,8 @@ import numpy as np
 from anndata import AnnData
 
 from ._keys import CALLS
+from ._lazy import computed, load_names
 from ._migrations import FORMAT_VERSION, migrated
-from ._names import computed
 
 T = TypeVar("T")
 
@@ -47,6 +47,7 @@ def require(adata: AnnData, step: str) -> Record:
     """Return `uns[step]`, or name the call that writes it."""
     if not has(adata, step):
         raise ValueError(f"adata.uns[{step!r}] holds no result of hopland. Run `{_call(step)}` first.")
+    load_names(adata)
     stored = computed(adata.uns[step])
     if stored["format_version"] > FORMAT_VERSION:
         raise ValueError(

@@ -8,8 +8,9 @@ from anndata import AnnData
 
 from .._feedback import log
 from ._keys import CALLS, DELOREAN, LANDSCAPE, PROJECTION
+from ._lazy import computed, load_tables
 from ._migrations import FORMAT_VERSION, dependencies, tool_of
-from ._names import computed, listing
+from ._names import listing
 from ._records import encode, has, is_record
 
 _SLOTS = ("obs", "var", "obsm", "varm", "obsp", "varp", "layers")
@@ -37,7 +38,7 @@ def write(adata: AnnData, *results: Result, outdates: Iterable[str] = (), copy: 
     if copy:
         adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
     adata.uns = dict(adata.uns)  # turns a view into an object of its own, so its parent is untouched
-    adata.obs, adata.var = computed(adata.obs), computed(adata.var)
+    load_tables(adata)
     before = {slot: _shallow_copy(getattr(adata, slot)) for slot in (*_SLOTS, "uns")}
     try:
         for step in (*(result.step for result in results), *outdates):

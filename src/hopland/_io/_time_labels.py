@@ -23,6 +23,13 @@ _SPELLINGS = {
     "years": r"y|yrs?|years?",
 }
 _BACKWARDS = {"ago", "before", "minus", "neg", "pre", "prior"}
+# The number in "8-cell" or "HH10" gives an order, but no spacing. That in "rep1" gives neither.
+_STAGE_WORDS = re.compile(r"c|cells?|s|st|stages?|somites?|ss|cs|hh|nf|ts")
+_SAMPLE_WORDS = re.compile(
+    r"r|rep(licate)?|batch|sample|donor|patient|subject|mouse|animal|clone|cluster|well|plate|lane|run|lib(rary)?"
+)
+_ONTOLOGY_ID = re.compile(r"[a-z]+[:_]\d{7}")
+_ORDINAL = re.compile(r"(?<=\d)(st|nd|rd|th)\b")
 _EVENLY_SPACED = "stages"
 # A dot after a letter is R's stand-in for a space, as in "day.3".
 _LABEL = re.compile(r"(?P<before>\D*?)(?P<number>-?(?:\d+(?:[.,]\d+)?|(?<![^\W\d])\.\d+)(?:e-\d+)?)(?P<after>\D*)")
@@ -82,7 +89,7 @@ def parse_times(column: pd.Series) -> tuple[np.ndarray, TimeScale]:
     present = column.cat.remove_unused_categories().cat.categories if ordered else column.dropna().unique()
     labels = [label for label in present if not _is_missing(label)]
     try:
-        values, unit = _in_given_order(labels) if ordered else _as_numbers(labels)[:2]
+        values, unit = _in_given_order(labels) if ordered else _in_own_order(labels)
     except _UnreadableError as reason:
         key = repr(column.name)
         raise ValueError(
@@ -98,35 +105,43 @@ def _is_missing(label: Any) -> bool:
     return str(label).strip().casefold() in _MISSING
 
 
+def _in_own_order(labels: Sequence[Any]) -> tuple[np.ndarray, str]:
+    """Give true spacing where the labels are times, and even spacing where they are numbered stages."""
+    values, unit, words = _as_numbers(labels)
+    if not unit and any(map(_STAGE_WORDS.fullmatch, words)):
+        return np.unique(values, return_inverse=True)[1].astype(float), _EVENLY_SPACED
+    return values, unit
+
+
 def _in_given_order(labels: Sequence[Any]) -> tuple[np.ndarray, str]:
     """Give true spacing where the categories are times, and even spacing where they are names."""
     evenly = np.arange(len(labels), dtype=float), _EVENLY_SPACED
     try:
-        values, unit, are_times = _as_numbers(labels)
+        values, unit = _in_own_order(labels)
     except _UnreadableError:
         return evenly
-    if not are_times:
-        return evenly
-    if (np.diff(values) < 0).any():
+    if (np.diff(values) >= 0).all():
+        return values, unit
+    if unit in _SECONDS or _as_numbers(labels)[2] in ((), ("e",), ("p",), ("t",), ("time",)):
         raise _UnreadableError("the order of the categories contradicts the numbers in them")
-    return values, unit
+    return evenly
 
 
-def _as_numbers(labels: Sequence[Any]) -> tuple[np.ndarray, str, bool]:
-    """Values, their unit, and whether they are plainly times rather than names with a number, like "8-cell"."""
+def _as_numbers(labels: Sequence[Any]) -> tuple[np.ndarray, str, tuple[str, ...]]:
+    """Give the number in each label, their unit, and the other words that the labels have."""
     texts = [str(label).strip().casefold().replace("−", "-").replace("–", "-") for label in labels]
     if not labels:
-        return np.array([]), "", True
+        return np.array([]), "", ()
     if all(isinstance(label, timedelta) for label in labels):
-        return *_in_days_or_hours(pd.to_timedelta(labels)), True
+        return *_in_days_or_hours(pd.to_timedelta(labels)), ()
     if all(map(_PRINTED_TIMEDELTA.fullmatch, texts)):
-        return *_in_days_or_hours(pd.to_timedelta(texts)), True
+        return *_in_days_or_hours(pd.to_timedelta(texts)), ()
     if all(map(_ISO_DATE.fullmatch, texts)):
         stamps = [text.upper().replace("/", "-") for text in texts]
         dates = pd.to_datetime(stamps, format="ISO8601", utc=True, errors="coerce")
         if dates.hasnans:
             raise _UnreadableError("they are not all dates in the order year, month, day")
-        return *_in_days_or_hours(dates - dates.min()), True
+        return *_in_days_or_hours(dates - dates.min()), ()
     readings = [_read(text) for text in _with_hyphens_settled(texts)]
     # Zero is the same in every unit, so "0" may stand beside "6h".
     telling = [reading for reading in readings if reading.number or reading.words] or readings
@@ -137,7 +152,7 @@ def _as_numbers(labels: Sequence[Any]) -> tuple[np.ndarray, str, bool]:
         raise _UnreadableError("they are not all on one scale")
     unit = min(units, key=lambda name: _SECONDS.get(name, 0))
     values = [reading.number * (_SECONDS.get(reading.unit, 1) / _SECONDS.get(unit, 1)) for reading in readings]
-    return np.array(values), unit, bool(unit) or telling[0].words in ((), ("e",), ("p",), ("t",), ("time",))
+    return np.array(values), unit, telling[0].words
 
 
 def _with_hyphens_settled(texts: list[str]) -> list[str]:
@@ -153,7 +168,9 @@ def _with_hyphens_settled(texts: list[str]) -> list[str]:
 
 
 def _read(text: str) -> _Reading:
-    match = _LABEL.fullmatch(text)
+    if _ONTOLOGY_ID.fullmatch(text):
+        raise _UnreadableError(f"{text!r} is an ontology ID, whose number is no time; use the column with its name")
+    match = _LABEL.fullmatch(_ORDINAL.sub("", text))
     if not match:
         raise _UnreadableError(f"{text!r} does not hold exactly one number")
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", match["number"]):
@@ -167,6 +184,8 @@ def _read(text: str) -> _Reading:
     if len(set(units.values())) > 1:
         raise _UnreadableError(f"{text!r} names two units")
     others = tuple(word for word in words if word not in units)
+    if not units and any(map(_SAMPLE_WORDS.fullmatch, others)):
+        raise _UnreadableError(f"{text!r} names a sample, not a time")
     event = "".join(word[2] for word in units if re.fullmatch("[hdw]p[a-z]", word))
     return _Reading(float(match["number"].replace(",", ".")), next(iter(units.values()), ""), others, event)
 

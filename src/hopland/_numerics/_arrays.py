@@ -1,5 +1,6 @@
 """Array types, and the choice of array library for the matrix-heavy cores."""
 
+import sys
 from importlib import import_module
 from types import ModuleType
 from typing import Any, Literal, TypeAlias
@@ -30,6 +31,11 @@ def namespace(device: Device) -> ModuleType:
         raise ImportError(
             'device="gpu" needs CuPy for your CUDA version, for example: pip install cupy-cuda12x'
         ) from error
+
+
+def current_gpu() -> Any:
+    """Give this thread's CuPy device, if a GPU has been asked for. New threads would start on the first device."""
+    return sys.modules["cupy"].cuda.Device() if "array_api_compat.cupy" in sys.modules else None
 
 
 def to_numpy(array: Array) -> np.ndarray:

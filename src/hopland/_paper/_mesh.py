@@ -2,11 +2,10 @@
 
 import igraph
 import numpy as np
-import potpourri3d
 import scipy.sparse as sp
 from scipy.spatial import Delaunay, QhullError
 
-from .._feedback import progress
+from .._feedback import import_extra, progress
 from .._numerics import most_central
 
 EXTENT = np.array([1.0, 1.0, 2.0])  # the authors' box for x, y and height
@@ -54,6 +53,7 @@ def path_lengths(tree: sp.csr_matrix, roots: np.ndarray) -> np.ndarray:
 
 def geodesic_distances(vertices: np.ndarray) -> np.ndarray:
     """Fast-marching distances between all pairs of distinct points (n × 3) of a surface over the plane."""
+    potpourri3d = import_extra("potpourri3d", "gpy")
     solver = potpourri3d.MeshFastMarchingDistanceSolver(vertices, _triangulate(vertices))
     sources = progress(range(len(vertices)), "Fast marching")
     return np.array([solver.compute_distance([[(source, [])]]) for source in sources])

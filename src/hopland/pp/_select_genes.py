@@ -61,6 +61,7 @@ def select_genes(
     20
     """
     _io.check_at_least(1, n_top_genes=n_top_genes)
+    _io.expression(adata, layer)
     forced = _io.genes_named(adata, include, gene_symbols)
     inputs = _io.read_inputs(
         adata, time_key, layer, batch_key, include=forced, n_genes=max(n_top_genes, CANDIDATE_GENES)

@@ -12,6 +12,7 @@ from .._geodesic import Calibration, GeodesicPredictor, cell_tree, order_cells
 from .._io._landscape import read_landscape
 from .._io._root import note_iroot, root_groups, stored_roots
 from .._numerics import Seed, nearest, one_blas_thread
+from .._paper._mesh import order_as_published
 from . import _landscape
 from ._flow import find_roots
 from ._states import current_states, in_space_of
@@ -40,10 +41,11 @@ def pseudotime(
     root
         A cell's name, or a list of names that are all at the start. `{column: value}` starts at the far end of
         that group, and `{column: [values]}` at the far end of each. More than 200 names count as one group.
-        The default is the root given to the fit, else one in each population of its earliest time, else `uns["iroot"]`.
+        The default is the root given to the fit, else one in each population of its earliest time, else
+        `uns["iroot"]`.
     method
         `"paper"` is the published algorithm: path length on the spanning tree of a mesh over the 2-D landscape.
-        It needs :func:`~hopland.tl.landscape`, and takes up to 5,000 cells.
+        It needs :func:`~hopland.tl.landscape` and the `gpy` extra, and takes up to 5,000 cells.
     energy_weight
         The SD of the height, relative to the spread of the cells in the state space; 0 leaves the energy out.
     key_added
@@ -87,8 +89,6 @@ def pseudotime(
     record: dict[str, Any] = {"method": method, "iroot": note_iroot(adata)}
     earlier: list[_io.Result] = []
     if method == "paper":
-        from .._paper._mesh import order_as_published
-
         positions, height = read_landscape(adata)[1], _io.read_slot(adata, _io.LANDSCAPE, "obs", "landscape_height")
         values, tree, roots = order_as_published(positions, height.to_numpy(), groups)
         if times is not None and len(times.stage_times) > 1:

@@ -9,6 +9,7 @@ from anndata import AnnData
 
 from .. import _io
 from .._feedback import log, warn
+from .._io._lazy import load_names
 from .._io._states import StateModel, read_state_model, read_states, representation, states_result
 from .._numerics import distinct_rows, regress
 from .._states import SAMPLE_CELLS, SAMPLE_TILT, Embedding, Landmarks, States, StateSpace
@@ -38,6 +39,7 @@ class Source:
         mask_var: _io.GeneMask,
     ) -> Self:
         """Take a tool's arguments."""
+        load_names(adata)
         mask = None if mask_var is None else tuple(sorted(adata.var_names[_io.masked_genes(adata, mask_var)]))
         return cls(time_key, layer, batch_key, use_rep, mask)
 
