@@ -4,11 +4,13 @@ import numpy as np
 from anndata import AnnData
 
 from .._cells import Cells, looks_unlogged
+from ._lazy import load_names
 from ._names import check_unique, unknown
 
 
 def expression(adata: AnnData, layer: str | None) -> Cells:
     """All genes of `.X` or of a layer."""
+    load_names(adata)
     check_unique(adata.var_names, "var")
     check_not_empty(adata)
     if adata.isbacked and adata.is_view:
@@ -46,7 +48,7 @@ def check_logged(sample: np.ndarray, layer: str | None) -> None:
     if sample.min(initial=0) < 0 or sample.max(initial=0) <= 1:
         return
     option = "" if layer is None else f", layer={layer!r}"
-    if not sample.all() and np.array_equal(sample, np.rint(sample)):
+    if np.array_equal(sample, np.rint(sample)):
         problem, remedy = "holds raw counts", f"    sc.pp.normalize_total(adata{option})\n"
     elif looks_unlogged(sample):
         problem, remedy = "does not look logged", f"    sc.pp.normalize_total(adata{option})  # unless that is done\n"

@@ -1,6 +1,6 @@
 """Look up what users name: columns, genes, cells and options."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any, TypeAlias
@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from anndata.experimental.backed import Dataset2D
-from array_api_compat import is_dask_array
+
+from ._lazy import computed
 
 CellNames: TypeAlias = str | Iterable[str] | Mapping[str, Any]
 
@@ -55,12 +55,7 @@ def as_names(names: str | Iterable[str]) -> list[str]:
 
 def as_mask(values: Any, size: int) -> np.ndarray | None:
     """Read `size` booleans, nullable ones too, where a missing one is false. Give `None` for anything else."""
-    if (
-        not isinstance(values, Sized)
-        or isinstance(values, str | Mapping | set)
-        or len(values) != size
-        or np.ndim(values) != 1
-    ):  # type: ignore[arg-type]
+    if np.shape(values) != (size,):
         return None
     series = pd.Series(np.asarray(values))
     return series.isin([True]).to_numpy() if pd.api.types.infer_dtype(series) == "boolean" else None
@@ -74,15 +69,6 @@ def obs_column(adata: AnnData, key: str) -> pd.Series:
 def var_column(adata: AnnData, key: str) -> pd.Series:
     """Read a column of `var`."""
     return _column(adata.var, key, "adata.var")
-
-
-def computed(entry: Any) -> Any:
-    """Load a slot, or an entry of one, if it was opened by `read_lazy`."""
-    if isinstance(entry, Dataset2D):
-        return entry.to_memory()
-    if isinstance(entry, Mapping):
-        return {key: computed(item) for key, item in entry.items()}
-    return entry.compute() if is_dask_array(entry) else entry
 
 
 def gene_names(adata: AnnData, gene_symbols: str | None) -> pd.Index:

@@ -8,8 +8,9 @@ from anndata import AnnData
 
 from .._feedback import log
 from ._keys import CALLS, DELOREAN, LANDSCAPE, PROJECTION
+from ._lazy import computed, load_tables
 from ._migrations import FORMAT_VERSION, dependencies, tool_of
-from ._names import computed, listing
+from ._names import listing
 from ._records import encode, has, is_record
 
 _SLOTS = ("obs", "var", "obsm", "varm", "obsp", "varp", "layers")
@@ -17,7 +18,7 @@ _SLOTS = ("obs", "var", "obsm", "varm", "obsp", "varp", "layers")
 
 @dataclass(frozen=True)
 class Result:
-    """What one step stores: a record in `uns[step]`, and entries of other slots, such as `{"obs": {"name": values}}`."""
+    """What a step stores: a record in `uns[step]`, and entries of other slots, as `{"obs": {"name": values}}`."""
 
     step: str
     record: Mapping[str, Any]  # arrays, scalars, and mappings and dataclasses of them
@@ -37,7 +38,7 @@ def write(adata: AnnData, *results: Result, outdates: Iterable[str] = (), copy: 
     if copy:
         adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
     adata.uns = dict(adata.uns)  # turns a view into an object of its own, so its parent is untouched
-    adata.obs, adata.var = computed(adata.obs), computed(adata.var)
+    load_tables(adata)
     before = {slot: _shallow_copy(getattr(adata, slot)) for slot in (*_SLOTS, "uns")}
     try:
         for step in (*(result.step for result in results), *outdates):
@@ -112,9 +113,8 @@ def _owned(adata: AnnData, step: str) -> dict[str, set[str]]:
 
     def is_own(name: str) -> bool:
         stem = name.removeprefix("X_")
-        return any(stem == key or stem.startswith(f"{key}_") for key in keys) or (
-            step in CALLS and _bears_our_name(stem)
-        )
+        has_key = any(stem == key or stem.startswith(f"{key}_") for key in keys)
+        return has_key or (step in CALLS and _bears_our_name(stem))
 
     listed = slots.items() if isinstance(slots, Mapping) else ()
     return {slot: set(filter(is_own, map(str, names))) for slot, names in listed if slot in _SLOTS}

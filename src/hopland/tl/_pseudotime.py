@@ -7,12 +7,14 @@ from anndata import AnnData
 
 from .. import _io
 from .._cells import Cells
-from .._feedback import log, warn
-from .._geodesic import Calibration, GeodesicPredictor, cell_tree, far_end, order_cells
+from .._feedback import warn
+from .._geodesic import Calibration, GeodesicPredictor, cell_tree, order_cells
 from .._io._landscape import read_landscape
 from .._io._root import note_iroot, root_groups, stored_roots
 from .._numerics import Seed, nearest, one_blas_thread
+from .._paper._mesh import order_as_published
 from . import _landscape
+from ._flow import find_roots
 from ._states import current_states, in_space_of
 
 
@@ -39,10 +41,11 @@ def pseudotime(
     root
         A cell's name, or a list of names that are all at the start. `{column: value}` starts at the far end of
         that group, and `{column: [values]}` at the far end of each. More than 200 names count as one group.
-        The default is the root given to the fit, else its earliest time, else `uns["iroot"]`.
+        The default is the root given to the fit, else one in each population of its earliest time, else
+        `uns["iroot"]`.
     method
         `"paper"` is the published algorithm: path length on the spanning tree of a mesh over the 2-D landscape.
-        It needs :func:`~hopland.tl.landscape`, and takes up to 5,000 cells.
+        It needs :func:`~hopland.tl.landscape` and the `gpy` extra, and takes up to 5,000 cells.
     energy_weight
         The SD of the height, relative to the spread of the cells in the state space; 0 leaves the energy out.
     key_added
@@ -80,26 +83,25 @@ def pseudotime(
     _check_options(adata, method, energy_weight)
     fit, (names, root_given) = _io.read_fit(adata), stored_roots(adata)
     times = _io.recall_times(adata, fit.recipe)
-    groups = root_groups(adata, names if root is None and root_given else root, times)
+    root = names if root is None and root_given else root
+    groups = root_groups(adata, root, times)
 
     record: dict[str, Any] = {"method": method, "iroot": note_iroot(adata)}
+    earlier: list[_io.Result] = []
     if method == "paper":
-        from .._paper._mesh import order_as_published
-
         positions, height = read_landscape(adata)[1], _io.read_slot(adata, _io.LANDSCAPE, "obs", "landscape_height")
         values, tree, roots = order_as_published(positions, height.to_numpy(), groups)
         if times is not None and len(times.stage_times) > 1:
             values = times.stage_times[0] + np.ptp(times.stage_times) * values
-        bridged, earlier, built_on = np.zeros(adata.n_obs, bool), [], [_io.CHN, _io.LANDSCAPE]
+        bridged, built_on = np.zeros(adata.n_obs, bool), [_io.CHN, _io.LANDSCAPE]
         record |= {"positions": positions, "values": values}
     else:
         _, states, earlier = current_states(adata)
-        roots = np.unique([far_end(states, group) for group in groups])
+        roots = find_roots(adata, states, root)
         values, predictor, calibration = order_cells(states, roots, _height(adata, fit, energy_weight))
         bridged, tree, built_on = predictor.bridged[states.landmark], cell_tree(states), [_io.CHN, _io.STATES]
         record |= {"predictor": predictor, "calibration": calibration}
 
-    log(f"root: {_io.listing(adata.obs_names[roots])}")
     if bridged.any():
         warn(
             f"A gap without cells separates {bridged.sum():,} cells from the root. It was bridged at its narrowest, "
@@ -117,14 +119,10 @@ def place(query: AnnData, reference: AnnData, z: np.ndarray) -> dict[str, np.nda
         twin = nearest(_landscape.place(query, reference), record["positions"], 1)[1][:, 0]
         values, bridged = record["values"][twin], np.zeros(query.n_obs, bool)
     else:
-        predictor, cells = (
-            record.decode("predictor", GeodesicPredictor),
-            Cells.of(in_space_of(record, query, reference, z)),
-        )
-        values, bridged = (
-            record.decode("calibration", Calibration).apply(cells.gather(predictor.predict)),
-            cells.gather(predictor.is_bridged),
-        )
+        predictor = record.decode("predictor", GeodesicPredictor)
+        cells = Cells.of(in_space_of(record, query, reference, z))
+        values = record.decode("calibration", Calibration).apply(cells.gather(predictor.predict))
+        bridged = cells.gather(predictor.is_bridged)
     return {_io.PSEUDOTIME: values, _io.pseudotime_slot(_io.PSEUDOTIME, "bridged"): bridged}
 
 
