@@ -44,7 +44,7 @@ def left_out_stage(file):
     def distance(cells):
         return 2 * cdist(cells, real).mean() - cdist(cells, cells).mean() - cdist(real, real).mean()
 
-    simulated = np.mean([distance(run.to_df().tail(len(start)) / x.std()) for run in runs])
+    simulated = np.mean([distance(run.X[-len(start) :] / x.std().to_numpy()) for run in runs])
     return simulated / distance(start), distance(straight) / distance(start)
 
 

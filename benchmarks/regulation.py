@@ -120,10 +120,10 @@ def roles(data):
 
 
 @cache
-def screened(data, name):
+def screened(data, name, more_factors=()):
     """Give the fitted cells, their lineages and the screen. On Paul, it is of the factors whose roles are tabulated."""
     adata, answers = load(data / f"{name}.h5ad")
-    adata = fitted(adata, list(roles(data).index) if name == "paul2015" else None)
+    adata = fitted(adata, list(roles(data).index.union(more_factors, sort=False)) if name == "paul2015" else None)
     return adata, lineages(answers), hl.tl.perturb(adata)
 
 
@@ -143,7 +143,7 @@ def paul_roles(data, row, column):
 
 def known_genes(name, needed_for, data):
     """Tabulate what the screen says of genes whose knockouts are known, beside their rank as lineage drivers."""
-    adata, lineage, screen = screened(data, name)
+    adata, lineage, screen = screened(data, name, tuple(needed_for))
     fates = adata.obsm["hopland_fates"]
     drivers = peers.correlations(adata[:, screen.index].to_df(), fates).max(axis=1)
     hl.tl.drivers(adata)
