@@ -1,4 +1,3 @@
-import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,6 +23,7 @@ def known(fitted):
     for key, values in {"chn_weights": WEIGHTS, "chn_stability": np.abs(WEIGHTS) / 10}.items():
         full = pd.DataFrame(values, GENES, GENES).reindex(index=adata.var_names, columns=adata.var_names)
         adata.varp[key] = sp.csr_matrix(full.fillna(0).to_numpy())
+    adata.varp["chn_regulation"] = sp.csr_matrix(np.tril(adata.varp["chn_weights"].toarray(), -1))
     return adata
 
 
@@ -46,23 +46,24 @@ def test_pairs_can_be_narrowed_or_take_in_self_loops(known):
 
 def test_regulators_add_up_the_sizes_of_their_edges(known):
     table = hl.get.regulators(known)
-    assert list(table["strength"].items()) == [("A_1", 9.5), ("stem_1", 7), ("B_1", 4), ("early_1", 2.5)]
-    assert table.loc["A_1"].tolist() == [1, 9.5, 4.5, 5, -3, "stem_1"]
+    assert list(table["strength"].items()) == [("stem_1", 7), ("A_1", 4), ("early_1", 0.5), ("B_1", 0)]
+    assert table.loc["stem_1"].tolist() == [1, 7, 2, 5, 9, "A_1"]
+    assert hl.get.regulation(known, "B_1").iloc[:, :3].to_numpy().tolist() == [["A_1", "B_1", 4]]
 
 
 def test_the_graph_agrees_with_the_tables(known):
-    graph = hl.get.network(known)
+    graph = hl.get.network(known, directed=False)
     assert not graph.is_directed()
     assert graph.es[graph.get_eid("stem_1", "A_1")].attributes() == {"weight": -5, "stability": 0.5, "magnitude": 5}
     assert graph.strength(weights="magnitude") == graph.vs["strength"]
+    graph = hl.get.network(known)
+    assert graph.strength(mode="out", weights="magnitude") == graph.vs["strength"]
     assert graph.vs["strength"] == hl.get.regulators(known)["strength"][graph.vs["name"]].tolist()
 
 
-def test_stability_is_computed_without_writing_and_equals_the_stored_one(fitted, tmp_path):
-    table = hl.get.interactions(fitted)
-    assert "chn_stability" not in fitted.varp
-    hl.tl.edge_stability(fitted, copy=True).write_h5ad(tmp_path / "saved.h5ad")
-    pd.testing.assert_frame_equal(hl.get.interactions(ad.read_h5ad(tmp_path / "saved.h5ad")), table)
+def test_stability_is_only_read(fitted):
+    assert hl.get.interactions(fitted)["stability"].isna().all()
+    assert hl.get.interactions(hl.tl.edge_stability(fitted, n_resamples=2, copy=True))["stability"].max() == 1
 
 
 @pytest.mark.parametrize("view", [hl.get.interactions, hl.get.network, hl.pl.network, hl.pl.weights])

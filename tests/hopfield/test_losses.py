@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
-from hopland._hopfield._losses import Intervals, anchoring, descent, energy_distance, settling, transport
+from hopland._hopfield._diagnostics import energy_distance
+from hopland._hopfield._losses import Basins, Paths, descent, flow, prior, valleys
 from hopland._hopfield._parameters import Parameters
 
 GENES = 5
@@ -12,50 +15,48 @@ def draw(*shape):
     return np.random.default_rng(shape).normal(size=shape)
 
 
-def symmetric(matrix):
-    return (matrix + matrix.T) / 2
+def parameters(seed, edge_scale=None, n_genes=GENES):
+    rng, names = np.random.default_rng(seed), ("offset", "midpoint", "log_amplitude", "log_decay", "log_steepness")
+    values = {name: rng.normal(0, 0.3, n_genes) for name in names} | {"axes": rng.normal(0, 0.5, (n_genes, 3))}
+    return Parameters(np, values, draw(n_genes) / 4, edge_scale)
 
 
-def transport_term(parameters):
-    intervals = Intervals(np.array([0.5, 1.5]), draw(2, GENES), np.array([1.0, 2.0]), 3.0, draw(GENES, 2))
-    return transport(parameters, intervals, draw(3, 6, GENES), draw(2, 3, GENES), list(draw(4, 18, GENES)))
+def flow_term(at):
+    return flow(at, Paths(draw(2, 6, GENES), draw(4, 2, 6, GENES), np.array([0.5, 1.5]), np.array([1.0, 2.0])))
 
 
-def settling_term(parameters):
-    bound_for = np.array([0, 1, 1, -1, -1, -1])
-    return settling(parameters, draw(6, GENES), draw(2, GENES), bound_for, list(0.3 * draw(4, 6, GENES)), 2.0)
+def valleys_term(at):
+    depth, shares = np.array([1.0, 2.0]), np.array([0.3, 0.7])
+    return valleys(at, Basins(draw(2, GENES), draw(2, 3, GENES), depth, draw(7, GENES), shares, 2.0))
 
 
-def descent_term(parameters):
-    return descent(parameters, draw(12, GENES), np.arange(12) // 3 / 4, 2.0)
+def descent_term(at):
+    progress = np.arange(12) - 5.5
+    return descent(at, draw(12, GENES), progress / np.linalg.norm(progress))
 
 
-def anchoring_term(parameters):
-    return anchoring(parameters, Parameters(np, {"axes": draw(GENES, 2), "core": symmetric(draw(2, 2))}), 2.0)
+def prior_term(at):
+    return prior(at, parameters(1))
 
 
-@pytest.mark.parametrize("edge_scale", [None, symmetric(draw(GENES, GENES)) ** 2], ids=["free", "prior"])
-@pytest.mark.parametrize("term", [transport_term, settling_term, descent_term, anchoring_term])
+@pytest.mark.parametrize(
+    "edge_scale", [None, (draw(GENES, GENES) + draw(GENES, GENES).T) ** 2 / 4], ids=["free", "prior"]
+)
+@pytest.mark.parametrize("term", [flow_term, valleys_term, descent_term, prior_term])
 def test_gradient_matches_finite_differences(term, edge_scale):
-    rng = np.random.default_rng(0)
-    per_gene = "bias", "midpoint", "log_reach", "log_decay", "log_steepness", "log_noise"
-    values = {name: rng.normal(0, 0.3, GENES) for name in per_gene}
-    values |= {"axes": draw(GENES, 3) / 2, "core": symmetric(draw(3, 3)), "log_temperature": np.array(0.2)}
-    gradient = term(Parameters(np, values, edge_scale))[1]
-    for name, value in values.items():
+    at, rng = parameters(0, edge_scale), np.random.default_rng(2)
+    gradient = term(at)[1]
+    for name, value in at.values.items():
         step = 1e-6 * rng.normal(size=value.shape)
-        step = symmetric(step) if name == "core" else step
-        above, below = (term(Parameters(np, values | {name: value + s}, edge_scale))[0] for s in (step, -step))
+        above, below = (term(replace(at, values=at.values | {name: value + s}))[0] for s in (step, -step))
         assert np.sum(gradient.get(name, 0) * step) == pytest.approx((above - below) / 2, rel=1e-5, abs=1e-12), name
+
+
+def test_the_prior_does_not_fade_with_the_number_of_genes():
+    few, many = (prior(parameters(0, n_genes=n), parameters(1, n_genes=n))[0] for n in (100, 3000))
+    assert many == pytest.approx(few, rel=0.3)
 
 
 def test_energy_distance_matches_its_definition():
     x, y = draw(7, GENES), draw(9, GENES)
-    assert energy_distance(np, x, y)[0] == pytest.approx(2 * cdist(x, y).mean() - pdist(x).mean() - pdist(y).mean())
-
-
-def test_anchoring_is_the_residual_of_regressing_one_set_of_edges_on_the_other():
-    ours, pattern = ({"axes": draw(GENES, rank), "core": symmetric(draw(rank, rank))} for rank in (3, 2))
-    y, x = ((each["axes"] @ each["core"] @ each["axes"].T)[np.triu_indices(GENES, 1)] for each in (ours, pattern))
-    residual = np.linalg.lstsq(x[:, None], y)[1][0]
-    assert anchoring(Parameters(np, ours), Parameters(np, pattern), 1.0)[0] == pytest.approx(residual / (x @ x))
+    assert energy_distance(x, y) == pytest.approx(2 * cdist(x, y).mean() - pdist(x).mean() - pdist(y).mean())

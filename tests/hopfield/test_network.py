@@ -48,7 +48,10 @@ def test_energy_is_finite_where_the_sigmoids_saturate():
 def test_energy_never_rises_without_noise(seed):
     network, states = random_network(seed)
     simulation = Simulation(network, states)
-    energy = [network.energy(simulation.states.astype(float)) for _ in simulation.steps(5, None)]
+    energy = [network.energy(simulation.states.astype(float))]
+    for _ in range(200):
+        simulation.run(network.longest_step, None)
+        energy.append(network.energy(simulation.states.astype(float)))
     assert np.diff(energy, axis=0).max() < 1e-5
     assert (energy[-1] < energy[0]).all()
 

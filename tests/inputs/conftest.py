@@ -6,6 +6,7 @@ from functools import cache
 from importlib.util import find_spec
 
 import igraph
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,6 +40,7 @@ def _drawn(plot, *arguments, **options):
         with rc_context({"figure.dpi": 25}):
             canvas = plot(adata, *arguments, **options, return_fig=True).canvas
             canvas.draw()
+        plt.close(canvas.figure)
         return np.asarray(canvas.buffer_rgba())
 
     return call
@@ -125,7 +127,7 @@ LATER = {
     "get.drivers": _after(_drivers, hl.get.drivers),
     "get.perturbation": _after(_perturbed, lambda adata: hl.get.perturbation(adata, _gene(adata, "A_1")).sort_index()),
     "get.network": lambda adata: hl.get.network(adata, n_edges=10, stability=False),
-    "get.lineage_tree": hl.get.lineage_tree,
+    "get.lineage_tree": lambda adata: hl.get.lineage_tree(adata).vs["pseudotime"],
     "get.timing": hl.get.timing,
     "pl.landscape": lambda adata: _drawn(hl.pl.landscape, color=[_gene(adata, "A_1"), "lineage"], tree=True)(adata),
     "pl.interactive": _interactive,

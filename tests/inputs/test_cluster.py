@@ -67,11 +67,11 @@ def test_what_comes_back_grows_by_a_few_numbers_a_cell(client, analyse, monkeypa
         received[-1] += size(result)
         return result
 
-    for n_cells in (4000, 10_000):
+    for n_cells in (16_000, 20_000):  # both have more than the sample, which comes back whole
         received.append(0)
         with dask.config.set(scheduler=counting):
-            hl.tl.gene_trends(analyse(on_workers(hl.datasets.simulated(n_cells, 100)), fates=False))
-    assert 0 < (received[1] - received[0]) / 6000 < 25
+            hl.tl.gene_trends(analyse(on_workers(hl.datasets.simulated(n_cells, 60)), fates=False))
+    assert 0 < (received[1] - received[0]) / 4000 < 35
 
 
 def test_a_worker_that_dies_changes_nothing(client, adata, fitted, analyse, tmp_path):

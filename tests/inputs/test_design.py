@@ -60,13 +60,14 @@ def _one_cell_on_day_two(obs):
     ids=["missing", "continuous", "two stages", "a stage with one cell"],
 )
 def test_designs_work_in_every_function(adata, analyse, functions, label):
-    adata.obs["time"] = label(adata.obs)
+    day, adata.obs["time"] = adata.obs["time"], label(adata.obs)
     hl.tl.gene_trends(analyse(adata))
     assert adata.obs[PSEUDOTIMES].notna().all(axis=None)
-    assert min(accuracy(adata, key) for key in PSEUDOTIMES) > 0.85
+    for key in PSEUDOTIMES:  # the labels say nothing of the order within a day
+        assert (adata.obs[key] - adata.obs[key].groupby(day).transform("mean")).corr(adata.obs["true_time"] - day) > 0.4
     assert adata.uns["chn"]["stages"]["n_cells"].sum() == adata.obs["time"].count()
     for function in functions.values():
-        assert np.isfinite(function(adata.copy())).mean() > 0.5, function.name
+        assert np.isfinite(function(adata.copy())).all(), function.name
 
 
 def test_one_time_point(adata, refused):

@@ -67,7 +67,7 @@ def test_degenerate_genes_and_cells(adata, analyse, functions):
         assert np.ptp(values) < 1e-3
     assert copies.obs.groupby("time")["delorean_pseudotime"].agg(np.ptp).max() < 1e-3
     for name, function in functions.items():
-        assert np.isfinite(function(adata.copy())).all() or name == "get.lineage_tree", name
+        assert np.isfinite(function(adata.copy())).all(), name
 
 
 def test_all_zero_cells(adata, analyse):
@@ -105,7 +105,7 @@ def test_later_functions_work_on_a_subset_of_the_cells(fitted, later):
     ends = fitted.obs["true_time"].isin(fitted.obs["true_time"].agg(["min", "max"]))
     subset = fitted[ends | (np.arange(fitted.n_obs) % 2 == 0)][::-1].copy()
     numbers = later(subset)
-    assert np.isfinite(numbers).mean() > 0.5
+    assert np.isfinite(numbers).all()
 
 
 @pytest.mark.parametrize("name", NEED_MODELLED_GENES)
@@ -182,7 +182,7 @@ def test_a_misspelt_key_of_a_fit_gets_its_closest_match(adata, fit, refused, opt
         ("get.network", {"genes": "stem1"}, "stem_1"),
         ("get.lineage_tree", {"pseudotime_key": "truetime"}, "true_time"),
         ("pl.landscape", {"color": "stem1"}, "stem_1"),
-        ("pl.fates", {"fates": "A1"}, "A_"),
+        ("pl.fates", {"fates": "A_"}, "A_"),
         ("tl.terminal_states", {"name_by": "linage"}, "lineage"),
         ("tl.chn_fit", {"time_key": "time", "growth_key": "truetime"}, "true_time"),
         ("tl.chn_fit", {"use_rep": "X_landscap"}, "X_landscape"),

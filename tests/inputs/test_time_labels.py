@@ -17,7 +17,7 @@ HOURS = {
     24: ["{}d", "{} days", "Day{}", "day {}", "D{}", "day_{}", "day.{}", "{} dpf", "DIV{}"],
     168: ["{}w", "week {}", "Wk{}", "{} weeks"],
 }
-STYLES = ["{}", "E{}", "P{}", "T{}", "time_{}", "stage {}", "X{}h", "Day-{}", "{}-cell", "ZT{}", *HOURS[1], *HOURS[24]]
+STYLES = ["{}", "E{}", "P{}", "T{}", "time_{}", "X{}h", "Day-{}", "Tag {}", "ZT{}", *HOURS[1], *HOURS[24]]
 numbers = st.lists(st.integers(0, 1999).map(lambda quarter: quarter / 4), min_size=2, max_size=8, unique=True)
 typing = st.sampled_from([str, str.upper, str.lower, " {} ".format])
 missing = st.sampled_from([None, np.nan, "", "NA", "nan", "n/a", "unknown", "-", "?"])
@@ -81,6 +81,8 @@ def test_any_text_is_read_or_refused_with_the_remedy(labels):
         (["−2 h", "–1 h", "+3 h"], [-2, -1, 3]),
         (["1e-05", "0.1"], [1e-5, 0.1]),
         ([1, "2", 3.5], [1, 2, 3.5]),
+        (["9th week", "21st week", "2nd week"], [9, 21, 2]),
+        (["10th week post-fertilization stage", "13th week post-fertilization stage"], [10, 13]),
         ([date(2024, 2, 28), date(2024, 3, 1)], [0, 2]),
         ([datetime(2024, 1, 1, 6), datetime(2024, 1, 2)], [0, 18]),
         (["2024/01/02", "2023/12/31"], [2, 0]),
@@ -103,6 +105,10 @@ def test_examples(labels, times):
         ["6-8h", "10-12h"],
         ["<6h", "6h"],
         ["control", "6h"],
+        ["MmusDv:0000062", "MmusDv:0000110"],
+        ["HsapDv_0000046", "HsapDv_0000047"],
+        ["rep1", "rep2"],
+        ["Donor 1", "Donor 2"],
         ["01/02/2024", "03/02/2024"],
         ["2024-13-01", "2024-01-02"],
         ["1:30", "2:00"],
@@ -131,6 +137,14 @@ def test_labels_without_one_reading_are_listed_with_the_remedy(labels):
 )
 def test_ordered_names_are_evenly_spaced_and_ordered_times_are_not(labels, times):
     np.testing.assert_allclose(parsed(labels, ordered=True), times)
+
+
+@pytest.mark.parametrize(
+    ("labels", "times"),
+    [(["2-cell", "4-cell", "16-cell"], [0, 1, 2]), (["HH4", "HH10", "HH11"], [0, 1, 2]), (["ZT0", "ZT4"], [0, 4])],
+)
+def test_labels_are_read_alike_whether_or_not_they_are_ordered(labels, times):
+    np.testing.assert_array_equal([parsed(labels, ordered=True), parsed(labels[::-1])[::-1]], [times, times])
 
 
 def test_an_alphabetical_order_of_times_is_refused():

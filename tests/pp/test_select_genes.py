@@ -1,7 +1,5 @@
 import numpy as np
-import pandas as pd
 import pytest
-from scipy.stats import f_oneway
 
 import hopland as hl
 
@@ -17,13 +15,22 @@ def chosen(adata, **options):
     return set(adata.var_names[hl.pp.select_genes(adata, **options, copy=True).var["hopland_genes"]])
 
 
-def test_without_times_genes_rank_by_variance(adata):
-    assert chosen(adata, n_top_genes=12) == set(adata.to_df().var().nlargest(12).index)
+def test_genes_that_move_with_others_come_before_noise_of_more_variance(adata):
+    noise = (adata.var["program"] == "noise").to_numpy()
+    adata.X[:, noise] *= 5
+    assert adata.to_df().var().idxmax().startswith("noise")
+    assert chosen(adata, n_top_genes=(~noise).sum()) == set(adata.var_names[~noise])
 
 
-def test_with_times_genes_rank_as_in_an_analysis_of_variance(adata):
-    f = f_oneway(*(cells for _, cells in adata.to_df().groupby(adata.obs["time"]))).statistic
-    assert chosen(adata, n_top_genes=12, time_key="time") == set(pd.Series(f, adata.var_names).nlargest(12).index)
+def test_with_times_a_gene_that_alone_marks_one_stage_counts(adata):
+    adata.X[:, -1] += 8 * (adata.obs["time"] == 2)
+    assert adata.var_names[-1] in chosen(adata, n_top_genes=10, time_key="time") - chosen(adata, n_top_genes=10)
+
+
+def test_the_fit_makes_the_same_choice():
+    adata = hl.datasets.simulated(300, 500)
+    hl.tl.chn_fit(adata, "time")
+    assert chosen(adata, time_key="time") == set(adata.uns["chn"]["recipe"]["genes"])
 
 
 def test_included_genes_count_towards_the_number(adata):
@@ -47,14 +54,15 @@ def test_differences_between_batches_do_not_count(adata, time_key):
 
 
 @pytest.mark.parametrize(("tool", "step"), [(hl.tl.chn_fit, "chn"), (hl.tl.delorean, "delorean")])
-def test_a_mask_comes_before_the_selection_and_that_before_scanpys(adata, tool, step):
+def test_a_mask_comes_before_the_selection_and_scanpys_flags_do_not_count(adata, tool, step):
     def modelled(**options):
         return set(tool(adata, "time", **options, copy=True).uns[step]["recipe"]["genes"])
 
     adata.var["highly_variable"] = np.arange(adata.n_vars) < 15
-    assert modelled() == set(adata.var_names[:15])
+    assert modelled() == set(adata.var_names)
+    assert modelled(mask_var="highly_variable") == set(adata.var_names[:15])
     hl.pp.select_genes(adata, n_top_genes=10)
-    assert modelled() == chosen(adata, n_top_genes=10)
+    assert modelled() == set(adata.var_names[adata.var["hopland_genes"]])
     stem = adata.var["program"] == "stem"
     assert modelled(mask_var=stem[::-1]) == set(adata.var_names[stem])
 

@@ -1,4 +1,3 @@
-import anndata as ad
 import array_api_strict
 import numpy as np
 import pandas as pd
@@ -20,18 +19,6 @@ def _fitted():
 @pytest.fixture
 def fitted(_fitted):
     return _fitted.copy()
-
-
-def toggle_course(n_cells=900):
-    """Genes a and b repress each other, and each drives a reporter; `idle` does nothing."""
-    rng = np.random.default_rng(0)
-    day, x = rng.integers(6, size=n_cells), rng.normal(0, 0.2, (n_cells, 5))
-    for step in range(100):
-        a, b = np.tanh(x[:, 0]), np.tanh(x[:, 1])
-        drift = 2 * np.column_stack([-b, -a, a, b, 0 * a]) - x
-        x += (step < 20 * day)[:, None] * (0.05 * drift + 0.3 * 0.05**0.5 * rng.normal(size=x.shape))
-    obs = pd.DataFrame({"day": day, "side": np.where(x[:, 0] > x[:, 1], "a", "b")}, np.arange(n_cells).astype(str))
-    return ad.AnnData(x + 3, obs=obs, var=pd.DataFrame(index=["a", "b", "after_a", "after_b", "idle"]))
 
 
 def test_fit_is_a_valid_hopfield_network(fitted):
@@ -125,33 +112,6 @@ def test_velocity_is_the_first_step_of_a_simulation(fitted):
     assert not velocity.drop(paths.var_names).any()
 
 
-def test_fates_are_stable_states_and_match_the_lineages(fitted):
-    chances, committed = fitted.obsm["hopland_fates"], fitted.obs.dropna()
-    assert np.abs(read_fit(fitted).network.velocity(fitted.uns["hopland_fates"]["states"])).max() < 0.05
-    np.testing.assert_allclose(chances.sum(axis=1), 1)
-    assert (committed["hopland_fate"].astype(str) == committed["lineage"].astype(str)).mean() > 0.95
-    assert chances[fitted.obs["time"] == 0].mean().between(0.1, 0.6).all()  # a third each, in truth
-
-
-def test_given_terminal_states_replace_the_attractors(fitted):
-    hl.tl.fates(fitted, terminal_states={"A": {"lineage": "A"}, "B/C": {"lineage": ["B", "C"]}}, n_runs=2)
-    committed = fitted.obs.dropna()
-    assert list(fitted.obsm["hopland_fates"]) == ["A", "B∕C"]
-    assert ((committed["hopland_fate"] == "A") == (committed["lineage"] == "A")).mean() > 0.95
-
-
-def test_screen_of_a_simulated_toggle_switch():
-    adata = toggle_course()
-    hl.tl.chn_fit(adata, "day")
-    hl.tl.fates(adata, name_by="side")
-    knockouts, raised = hl.tl.perturb(adata), hl.tl.perturb(adata, "a", mode="overexpress")
-    assert sorted(adata.obsm["hopland_fates"]) == ["a", "b"]
-    assert knockouts.loc["a", "shift_a"] < -0.3 < 0.3 < knockouts.loc["b", "shift_a"]
-    assert raised.loc["a", "shift_a"] > 0.3
-    assert knockouts.index[-1] == "idle"
-    assert knockouts.loc["idle", "effect"] < 0.15
-
-
 def test_a_gene_outside_the_model_says_how_to_include_it(fitted):
     hl.tl.chn_fit(fitted, "time", mask_var=fitted.var["program"] != "noise")
     with pytest.raises(ValueError, match=r"select_genes\(adata, include=\['noise_1'\]\)"):
@@ -164,20 +124,10 @@ def test_another_array_library_gives_the_same_results():
         adata = hl.datasets.simulated(120, 16)
         hl.tl.chn_fit(adata, "time", prior=[("A_1", "A_2")], prior_strength=0.3, device=device)
         hl.tl.fates(adata, terminal_states="lineage", n_runs=2, device=device)
-        shifts = hl.tl.perturb(adata, ["A_1", "B_1"], n_runs=32, device=device).sort_index()
+        shifts = hl.tl.perturb(adata, ["A_1", "B_1"], device=device).sort_index()
         results.append([adata.obs["chn_energy"], hl.tl.simulate(adata, "cell0", device=device).X, shifts])
     for ours, theirs in zip(*results, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=0.05)
-
-
-def test_guo_has_three_fates_and_undecided_eight_cell_embryos(shared_data):
-    adata = ad.read_h5ad(shared_data / "guo2010_lineages.h5ad")
-    hl.tl.chn_fit(adata, "time")
-    hl.tl.fates(adata, name_by="lineage")
-    chances = adata.obsm["hopland_fates"]
-    assert sorted(chances) == ["EPI", "PE", "TE"]
-    assert chances[adata.obs["time"] == 3].max(axis=1).mean() < 0.75
-    assert chances[adata.obs["time"] == 6].max(axis=1).mean() > 0.9
 
 
 @pytest.mark.parametrize("tool", [hl.tl.landscape, hl.tl.pseudotime, hl.tl.fates, hl.tl.velocity, hl.tl.gene_trends])

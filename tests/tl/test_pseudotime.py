@@ -7,7 +7,6 @@ from scipy.sparse.csgraph import connected_components
 from scipy.stats import spearmanr
 
 import hopland as hl
-from hopland.tl._pseudotime import place
 
 KEY = "hopland_pseudotime"
 
@@ -20,6 +19,10 @@ def prepared(adata, time_key="time"):
 
 def order(adata, *args, **options):
     return hl.tl.pseudotime(adata, *args, copy=True, **options).obs[KEY]
+
+
+def place(query, reference):
+    return hl.tl.project(query, reference, copy=True).obs
 
 
 def agreement(a, b):
@@ -129,7 +132,7 @@ def test_it_names_the_step_that_is_missing(untimed):
     with pytest.raises(ValueError, match="chn_fit"):
         hl.tl.pseudotime(hl.datasets.simulated(50))
     with pytest.raises(ValueError, match=r"hl\.tl\.landscape"):
-        hl.tl.pseudotime(hl.tl.chn_fit(untimed, copy=True))
+        hl.tl.pseudotime(hl.tl.chn_fit(untimed, copy=True), method="paper")
 
 
 @pytest.mark.parametrize("time_key", ["time", None])
@@ -187,12 +190,11 @@ def test_tiny_data(n_cells, n_genes):
 
 
 def test_more_cells_than_the_sample():
-    adata = prepared(hl.datasets.simulated(5000, 40))
+    adata = prepared(hl.datasets.simulated(16_000, 40))
     hl.tl.pseudotime(adata)
-    assert agreement(adata.obs[KEY], adata.obs["true_time"]) > 0.96
+    assert agreement(adata.obs[KEY] - adata.obs["time"], adata.obs["true_time"] - adata.obs["time"]) > 0.5
     assert is_spanning_tree(adata.obsp["hopland_tree"])
-    pd.testing.assert_series_equal(order(adata), adata.obs[KEY])
-    assert agreement(order(adata, rng=1), adata.obs[KEY]) > 0.995
+    pd.testing.assert_series_equal(order(adata, rng=1), adata.obs[KEY])
 
 
 def test_energy_can_be_left_out_and_kept_beside(timed):
@@ -212,7 +214,7 @@ def test_saved_reference_gives_its_own_cells_their_own_values(timed, tmp_path):
 
 def test_the_delay_of_a_half_speed_mutant_can_be_read(timed):
     mutant = hl.datasets.simulated(600, 60, speed=0.5, rng=1)
-    medians = pd.Series(place(mutant, timed)[KEY]).groupby(mutant.obs["time"].to_numpy()).median()
+    medians = place(mutant, timed).groupby("time")[KEY].median()
     np.testing.assert_allclose(medians, np.arange(6) / 2, atol=0.25)
 
 
@@ -232,6 +234,7 @@ def test_a_query_that_is_not_finite_is_named(timed, value):
 
 
 def test_published_method_is_path_length_on_its_tree(untimed):
+    pytest.importorskip("potpourri3d")
     adata = hl.tl.pseudotime(untimed[:150], {"time": 0}, method="paper", copy=True)
     tree, (root,) = adata.obsp["hopland_tree"], adata.uns[KEY]["roots"]
     length = sp.csgraph.dijkstra(tree, indices=adata.obs_names.get_loc(root))

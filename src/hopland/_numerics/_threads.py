@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from functools import cache, wraps
+from contextlib import contextmanager
+from functools import cached_property, wraps
 from threading import Lock
 from typing import ParamSpec, TypeVar
 
@@ -21,37 +21,37 @@ R = TypeVar("R")
 _MAX_THREADS = 8
 
 
-@cache
-def _pools(user_api: str) -> ThreadpoolController:
-    return ThreadpoolController().select(user_api=user_api)
+class _Limiter:
+    """Sets the libraries' thread pools to one thread, and gives BLAS its own number back after the last call.
 
-
-class _BlasLimit:
-    """BLAS has one setting for the whole process, so of calls that overlap, only the last to end restores it."""
+    BLAS has one setting for the whole process. A call that began during another would otherwise restore that one's 1.
+    """
 
     def __init__(self) -> None:
-        self.lock, self.n_calls, self.limit = Lock(), 0, ExitStack()
+        self.lock, self.n_calls = Lock(), 0
 
-    def __enter__(self) -> None:
+    @cached_property
+    def pools(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    @contextmanager
+    def one_thread(self) -> Iterator[None]:
         with self.lock:
             if not self.n_calls:
-                self.limit.enter_context(_pools("blas").limit(limits=1))
+                self.original = self.pools.select(user_api="blas").limit(limits=None)
             self.n_calls += 1
+        try:
+            with self.pools.limit(limits=1):
+                yield
+        finally:
+            with self.lock:
+                self.n_calls -= 1
+                if not self.n_calls:
+                    with self.original:  # leaving a limit restores what it found
+                        pass
 
-    def __exit__(self, *_: object) -> None:
-        with self.lock:
-            self.n_calls -= 1
-            if not self.n_calls:
-                self.limit.close()
 
-
-_BLAS_LIMIT = _BlasLimit()
-
-
-@contextmanager
-def _single_threaded() -> Iterator[None]:
-    with _BLAS_LIMIT, _pools("openmp").limit(limits=1):  # OpenMP has a setting for each thread
-        yield
+_LIMITER = _Limiter()
 
 
 def one_blas_thread(function: Callable[P, R]) -> Callable[P, R]:
@@ -63,7 +63,7 @@ def one_blas_thread(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def limited(*args: P.args, **kwargs: P.kwargs) -> R:
-        with _single_threaded():
+        with _LIMITER.one_thread():
             return function(*args, **kwargs)
 
     return limited
@@ -82,13 +82,9 @@ def in_threads(function: Callable[[T], R], jobs: Sequence[T], description: str) 
         return
     gpu = current_gpu()
 
-    def start_worker() -> None:
-        _pools("openmp").limit(limits=1)
-        if gpu is not None:
-            gpu.use()
-
-    with _single_threaded(), ThreadPoolExecutor(n_threads(), initializer=start_worker) as pool:
+    # A new thread has its own OpenMP setting and its own GPU.
+    with _LIMITER.one_thread(), ThreadPoolExecutor(n_threads(), initializer=getattr(gpu, "use", None)) as pool:
         try:
-            yield from progress(pool.map(function, jobs), description, len(jobs))
+            yield from progress(pool.map(one_blas_thread(function), jobs), description, len(jobs))
         finally:
             pool.shutdown(cancel_futures=True)  # Ctrl-C should not wait for the remaining jobs

@@ -1,25 +1,26 @@
 import anndata as ad
 import numpy as np
 import pytest
-from hopland._hopfield._paper import fit_as_published
-from hopland._hopfield._paper_objectives import DistributionObjective, Parameters, TrajectoryObjective
 from scipy.stats import norm
+
+from hopland._paper._fit import fit_as_published
+from hopland._paper._objectives import DistributionObjective, Parameters, TrajectoryObjective
 
 
 @pytest.fixture(scope="module")
-def course():
+def stages():
     rng = np.random.default_rng(0)
     times = rng.choice([0.0, 1, 2, 4], 120)
     return 2 + np.outer(1 - np.exp(-times / 2), rng.normal(0, 2, 5)) + rng.normal(0, 0.3, (120, 5)), times
 
 
 @pytest.fixture(scope="module")
-def fitted(course):
-    return fit_as_published(*course, np.random.default_rng(0))
+def fitted(stages):
+    return fit_as_published(*stages, np.random.default_rng(0))
 
 
-def test_gradient_matches_finite_differences(course):
-    x, times = course
+def test_gradient_matches_finite_differences(stages):
+    x, times = stages
     rng = np.random.default_rng(1)
     objective = TrajectoryObjective.of(x, times / 4, rng)
     theta = Parameters(np.corrcoef(x.T), *rng.uniform(0.5, 1.5, (3, 5)))
@@ -34,8 +35,8 @@ def test_gradient_matches_finite_differences(course):
             assert getattr(gradient, name)[index] == pytest.approx((up - down) / 2e-6, rel=1e-4, abs=1e-7)
 
 
-def test_fitted_network_follows_the_stage_means_in_the_labels_units(course, fitted):
-    (x, times), (network, loss) = course, fitted
+def test_fitted_network_follows_the_stage_means_in_the_labels_units(stages, fitted):
+    (x, times), (network, loss) = stages, fitted
     states = x[times == 0]
     for step in range(1, 401):
         states = states + 0.01 * network.velocity(states)
@@ -46,14 +47,14 @@ def test_fitted_network_follows_the_stage_means_in_the_labels_units(course, fitt
     assert min(network.gain.min(), network.decay.min()) > 0
 
 
-def test_the_time_unit_only_scales_the_rates(course, fitted):
-    x, times = course
+def test_the_time_unit_only_scales_the_rates(stages, fitted):
+    x, times = stages
     in_hours = fit_as_published(x, 24 * times + 5, np.random.default_rng(0))[0]
     np.testing.assert_allclose(24 * in_hours.velocity(x), fitted[0].velocity(x), atol=1e-6)
 
 
-def test_missing_labels_and_a_first_stage_of_one_cell(course):
-    x, times = course
+def test_missing_labels_and_a_first_stage_of_one_cell(stages):
+    x, times = stages
     times = np.where(times == 0, np.nan, times)
     times[np.isnan(times).argmax()] = 0
     network, loss = fit_as_published(x, times, np.random.default_rng(0))

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from hopland._flow import Tips, branch_interval, branch_points
+
+
+@pytest.mark.parametrize("n_arms", [1, 2, 3, 5, 12])
+def test_each_arm_of_a_star_has_one_tip(embed, states_of, n_arms):
+    rng = np.random.default_rng(n_arms)
+    arm, along = rng.integers(n_arms, size=2000), rng.uniform(0, 3, 2000)
+    states = states_of(embed(np.eye(12)[arm] * along[:, None], noise=0.7))
+    cells = [states.landmark == tip for tip in Tips.of(states, along.argmin(keepdims=True)).find()]
+    assert sorted(np.bincount(arm[rows]).argmax() for rows in cells) == list(range(n_arms))
+    assert min(along[rows].mean() for rows in cells) > 2.4
+
+
+def test_stages_that_are_separate_clusters_are_not_tips(embed, states_of):
+    stage = np.arange(600) // 120
+    states = states_of(embed(np.tril(np.ones((5, 5)))[stage], noise=0.5), stage * 1.0)
+    (tip,) = Tips.of(states, np.array([0])).find()
+    assert (stage[states.landmark == tip] == 4).all()
+
+
+def nested_choices(n_cells, blur=0.0):
+    """The second fate parts from the others at time 2, and those two part at time 4."""
+    time, fate = np.linspace(0, 6, n_cells), np.arange(n_cells) % 3
+    own_time = time + np.random.default_rng(0).normal(0, blur, n_cells)
+    open_to = np.where(own_time[:, None] < 4, np.array([[1, 0, 1], [0, 1, 0], [1, 0, 1]])[fate], np.eye(3)[fate])
+    open_to[own_time < 2] = 1
+    return open_to / open_to.sum(axis=1, keepdims=True), time
+
+
+def test_branch_points_are_where_the_probabilities_part():
+    late, early = branch_points(*nested_choices(600))
+    assert (late.sides, early.sides) == (((0,), (2,)), ((1,), (0, 2)))
+    assert (early.time, late.time) == pytest.approx((2, 4), abs=0.05)
+
+
+def test_a_branch_interval_narrows_with_more_cells():
+    widths = []
+    for n_cells in (150, 5000):
+        probabilities, time = nested_choices(n_cells, blur=0.4)
+        lower, upper = branch_interval(branch_points(probabilities, time)[1], probabilities[None], time, 0.9)
+        assert 1.5 < lower < upper < 2.8
+        widths.append(upper - lower)
+    assert widths[1] < 0.6 * widths[0]

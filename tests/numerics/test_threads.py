@@ -1,0 +1,58 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from threading import Barrier, Event, get_ident, local
+from types import SimpleNamespace
+
+import scanpy as sc
+from threadpoolctl import threadpool_info
+
+from hopland._numerics import in_threads, one_blas_thread
+
+
+def sizes(user_api):
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == user_api}
+
+
+def test_calls_that_overlap_leave_blas_as_it_was():
+    first_began, second_began, first_ended = Event(), Event(), Event()
+
+    @one_blas_thread
+    def call(began, may_end):
+        began.set()
+        may_end.wait(30)
+
+    before = sizes("blas")
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(call, first_began, second_began)
+        first_began.wait(30)
+        assert 1 in sizes("blas")
+        second = pool.submit(call, second_began, first_ended)
+        first.result()
+        first_ended.set()
+        second.result()
+        assert sizes("blas") == before
+
+
+def test_workers_keep_openmp_to_one_thread():
+    assert list(in_threads(sizes, ["openmp"] * 2, "")) == [{1}, {1}]
+
+
+def test_scanpys_n_jobs_sets_the_number_of_threads(request):
+    request.addfinalizer(partial(setattr, sc.settings, "n_jobs", sc.settings.n_jobs))
+    sc.settings.n_jobs = 11
+    together = Barrier(11, timeout=30)
+    assert len(set(in_threads(lambda _: (together.wait(), get_ident())[1], range(22), ""))) == 11
+
+
+def test_workers_use_the_callers_gpu(monkeypatch):
+    current = local()
+
+    def device():
+        number = getattr(current, "number", 0)
+        return SimpleNamespace(id=number, use=lambda: setattr(current, "number", number))
+
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(cuda=SimpleNamespace(Device=device)))
+    monkeypatch.setitem(sys.modules, "array_api_compat.cupy", SimpleNamespace())
+    current.number = 3
+    assert list(in_threads(lambda _: device().id, range(2), "")) == [3, 3]

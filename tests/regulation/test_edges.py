@@ -1,0 +1,62 @@
+"""The regulation, on profiles whose lags are known exactly."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from hopland._flow import Chain
+from hopland._regulation import Prior, Profiles, fit_regulation, perturbed_outcomes
+
+TIME = np.linspace(0, 10, 200)
+LAGS = np.linspace(0.7, 1.1, 8)
+
+
+@pytest.fixture(scope="module")
+def chain():
+    absorption = np.eye(200)[:, [-1]] * [1, 0]
+    return Chain(TIME[:, None], 0.2, TIME, np.full(200, 20), np.zeros((0, 200)), np.empty(0), 0 * TIME, absorption)
+
+
+@pytest.fixture(scope="module")
+def profiles(chain):
+    """Gene 0 rises, and gene 1 has a pulse later. Eight genes follow the first, and the second represses eight."""
+
+    def rising(lag):
+        return expit(1.5 * (TIME - 3 - lag))
+
+    def pulse(lag):
+        return np.exp(-np.square(TIME - 6.5 - lag) / 3)
+
+    curves = np.column_stack([rising(0), pulse(0), *map(rising, LAGS), *(-pulse(lag) for lag in LAGS)]).repeat(
+        20, axis=0
+    )
+    cells = curves + np.random.default_rng(0).normal(0, 0.2, curves.shape)
+    return Profiles.of(np.float32(cells), np.arange(200).repeat(20), chain)
+
+
+def test_targets_follow_the_gene_that_moves_first_and_not_their_closest_correlate(profiles, chain):
+    weights = fit_regulation(profiles, chain, np.arange(18), None).weights
+    true_source, targets = np.repeat([0, 1], 8), np.arange(2, 18)
+    assert np.mean(np.abs(weights[:, 2:]).argmax(axis=0) == true_source) > 0.8
+    assert np.mean(np.abs(np.corrcoef(profiles.values.T) - np.eye(18))[:, 2:].argmax(axis=0) == true_source) < 0.2
+    np.testing.assert_array_equal(np.sign(weights[true_source, targets]), np.repeat([1, -1], 8))
+    assert not np.diag(weights).any()
+
+
+@pytest.mark.parametrize(("sign", "found"), [(1, True), (0, True), (-1, False)])
+def test_a_strict_prior_allows_only_its_edges_with_their_signs(profiles, chain, sign, found):
+    prior = Prior(np.array([0]), np.array([5]), np.array([sign]), 1.0)
+    weights = fit_regulation(profiles, chain, np.arange(18), prior).weights
+    assert np.argwhere(np.abs(weights) > 1e-6).tolist() == [[0, 5]] * found
+
+
+def test_losing_a_regulator_blocks_the_path_and_losing_its_last_target_does_not(profiles, chain):
+    sources, levels = np.arange(18), np.full((2, 18), np.nan)
+    levels[0, 0] = levels[1, 9] = 0
+    estimate = fit_regulation(profiles, chain, sources, None)
+    outcome = perturbed_outcomes(estimate, sources, levels, np.eye(200)[0], np.full(200, 0.05))
+    unperturbed, regulator, target = outcome.shares[:, 0]
+    assert unperturbed == pytest.approx(1, abs=1e-4)
+    assert 1 - regulator > 10 * (1 - target)
+    assert outcome.waiting[1] > outcome.waiting[0] == 0
+    np.testing.assert_allclose(outcome.resting.sum(axis=1), 1, atol=1e-3)
