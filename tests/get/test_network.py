@@ -63,7 +63,8 @@ def test_the_graph_agrees_with_the_tables(known):
 
 def test_stability_is_only_read(fitted):
     assert hl.get.interactions(fitted)["stability"].isna().all()
-    assert hl.get.interactions(hl.tl.edge_stability(fitted, n_resamples=2, copy=True))["stability"].max() == 1
+    stored = hl.tl.edge_stability(fitted, n_resamples=2, copy=True)
+    assert hl.get.interactions(stored, self_loops=True)["stability"].max() == 1
 
 
 @pytest.mark.parametrize("view", [hl.get.interactions, hl.get.network, hl.pl.network, hl.pl.weights])

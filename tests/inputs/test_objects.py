@@ -57,6 +57,7 @@ def test_a_damaged_record_gets_the_remedy(fitted, refused):
 def test_a_fit_that_lost_its_weights_gets_the_remedy(fitted, refused, how):
     fitted.raw = fitted
     joined = ad.concat([fitted[:100], fitted[100:]], merge="same", uns_merge="first")
+    joined.varp.clear()  # as some versions of anndata do
     refused(hl.tl.fates, joined if how == "concat" else fitted.raw.to_adata(), r"varp.*is gone.*hl\.tl\.chn_fit")
 
 

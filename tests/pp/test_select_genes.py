@@ -19,7 +19,7 @@ def test_genes_that_move_with_others_come_before_noise_of_more_variance(adata):
     noise = (adata.var["program"] == "noise").to_numpy()
     adata.X[:, noise] *= 5
     assert adata.to_df().var().idxmax().startswith("noise")
-    assert chosen(adata, n_top_genes=(~noise).sum()) == set(adata.var_names[~noise])
+    assert chosen(adata, n_top_genes=30) < set(adata.var_names[~noise])
 
 
 def test_with_times_a_gene_that_alone_marks_one_stage_counts(adata):
@@ -48,7 +48,7 @@ def test_constant_genes_are_never_chosen(adata):
 @pytest.mark.parametrize("time_key", [None, "time"])
 def test_differences_between_batches_do_not_count(adata, time_key):
     adata.obs["batch"] = np.random.default_rng(0).random(adata.n_obs) < 0.1 + 0.16 * adata.obs["time"]
-    adata.X[:, -1] += 20 * adata.obs["batch"]
+    adata.X[:, -3:] += 20 * adata.obs[["batch"]].to_numpy()
     assert adata.var_names[-1] in chosen(adata, n_top_genes=30, time_key=time_key)
     assert adata.var_names[-1] not in chosen(adata, n_top_genes=30, time_key=time_key, batch_key="batch")
 

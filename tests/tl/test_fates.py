@@ -35,7 +35,7 @@ def test_fates_are_stable_states_and_match_the_lineages(fitted):
 
 def test_undecided_cells_have_entropy_and_an_sd_and_committed_ones_do_not(fitted):
     np.testing.assert_allclose(
-        fitted.obs["hopland_fate_entropy"], entropy(fitted.obsm["hopland_fates"], base=2, axis=1)
+        fitted.obs["hopland_fate_entropy"], entropy(fitted.obsm["hopland_fates"], base=2, axis=1), atol=1e-9
     )
     sd = fitted.obsm["hopland_fates_sd"].mean(axis=1).groupby(fitted.obs["time"]).median()
     assert sd[5] < 0.005 < 0.02 < sd[0] < 0.15

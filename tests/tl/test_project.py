@@ -96,7 +96,7 @@ def test_models_of_the_query_go_unless_they_are_the_references(reference):
     query, subset = analysed(in_hours(150, rng=3)), reference[:100].copy()
     hl.tl.project(query, reference)
     hl.tl.project(subset, reference)
-    assert set(query.uns) == {"hopland_projection"}
+    assert set(query.uns) == {"hopland_projection", "hopland_terminal"}  # the user may have edited the second
     assert set(COLUMNS) < set(query.obs)
     assert set(subset.uns) == {"hopland_projection", *reference.uns}
 

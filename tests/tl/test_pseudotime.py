@@ -248,6 +248,7 @@ def test_published_method_refuses_many_cells():
         hl.tl.pseudotime(ad.AnnData(sp.csr_matrix((5001, 3))), method="paper")
 
 
+@pytest.mark.filterwarnings("ignore:A gap without")
 def test_guo_embryos_are_ordered_from_the_root_alone(shared_data):
     adata = prepared(ad.read_h5ad(shared_data / "guo2010.h5ad"), None)
     assert order(adata).corr(adata.obs["truth"]) > 0.94

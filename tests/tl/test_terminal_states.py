@@ -31,7 +31,7 @@ def lineages_of_states(adata):
 def test_each_lineage_has_one_state(course, n_lineages, timed):
     sim = course(600 + 250 * n_lineages)
     lineage, programs = sim.lineages({f"L{i}": 1 / n_lineages for i in range(n_lineages)})
-    adata = sim.cells(programs, lineage=lineage)
+    adata = sim.cells(programs, 20, lineage=lineage)
     hl.tl.terminal_states(adata, "time" if timed else None, root=None if timed else adata.obs["age"].idxmin())
     assert lineages_of_states(adata) == sorted(set(lineage))
     assert adata.obs.groupby(KEY, observed=True)["age"].median().min() > 3.5
@@ -70,7 +70,7 @@ def test_renamed_and_merged_states_reach_the_fates(found):
     assert {gene[0] for gene in hl.get.terminal_states(found).loc["rest", "markers"]} == {"B", "C"}
     hl.tl.chn_fit(found)
     hl.tl.fates(found)
-    late = found.obs.query("true_time > 4")
+    late = found.obs.dropna(subset="lineage")
     assert ((late["hopland_fate"] == "alpha") == (late["lineage"] == "A")).mean() > 0.98
     assert set(found.obsm["hopland_fates"]) == {"alpha", "rest"}
 
@@ -80,7 +80,7 @@ def test_cells_of_a_dropped_state_are_reported_and_get_no_other_fate(found):
     hl.tl.chn_fit(found)
     with pytest.warns(UserWarning, match="not among the terminal states"):
         hl.tl.fates(found)
-    late = found.obs.query("true_time > 4")
+    late = found.obs.dropna(subset="lineage")
     assert (late["hopland_fate"].isna() == (late["lineage"] == "A")).mean() > 0.98
     assert found.obsm["hopland_fates"].loc[late.index[late["lineage"] == "A"]].max(axis=None) < 0.7
 

@@ -2,7 +2,9 @@
 
 A target j that follows a regulator r after a lag λ has the profile
 
-    xⱼ(t) = β xᵣ(t − λ) ≈ β xᵣ(t) − β λ xᵣ′(t),   λ > 0.
+    xⱼ(t) = β xᵣ(t − λ) ≈ β xᵣ(t) − β λ xᵣ′(t),   λ > 0,
+
+where xᵣ′ is the recent change of r (see `Profiles.slopes`).
 
 Correlation cannot tell r from the other genes that follow it, but the sign of λ can. Each target is a sum of two such
 terms, and each term has a posterior over the regulators, as in SuSiE (Wang et al. 2020). All targets share one prior
@@ -25,10 +27,10 @@ from ._profiles import Profiles
 _TERMS = 2
 _ROUNDS = 5
 _OBSERVATIONS = 1.5  # independent ones in a profile, for each way in which the genes change
-_LEAST_LAG = 0.2  # of the time in which a typical gene changes by its SD
+_LEAST_LAG = 0.3  # of the time in which a typical gene changes by its SD
 _LEAST_FIT = 0.25  # the R² at which a term is as likely as none
 _EVEN_PRIOR = 0.3
-_ACCEPTABLE_MISFIT, _SHARPNESS = 3.0, 6.0  # the residual variance, over the noise, at which both models count alike
+_ACCEPTABLE_MISFIT, _SHARPNESS = 2.5, 8.0  # the residual variance, over the noise, at which both models count alike
 
 
 class Prior(NamedTuple):

@@ -11,6 +11,7 @@ from .._flow import Chain
 from .._numerics import kernel_weights
 
 _WIDTH = 0.4  # of the smoothing between landmarks, relative to a cell's noise
+_MEMORY = 0.2  # μ, as a share of the time in which a typical gene changes by its SD
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,17 @@ class Profiles:
         return cls(values - offset, weight, mean + offset * scale, scale, noise, n_signal)
 
     def slopes(self, chain: Chain) -> np.ndarray:
-        """Give each gene's change over a step of the chain: the step out of a landmark plus the step into it."""
+        """Give each gene's recent change, (1 + μD)⁻¹ D x, with D x its change over the step into a landmark.
+
+        A gene that relaxes towards x with the time constant μ has the profile (1 + μD)⁻¹ x, which is exactly x less μ
+        times this. The plain derivative would fit only short lags, and so favour the quickest markers.
+        """
         flux = chain.transitions * (chain.mass * (1 - chain.absorption.sum(axis=1)))[:, None]
-        net = flux - flux.T
-        slopes = ((net - np.diag(net.sum(axis=1))) / (chain.mass + 1e-9)[:, None]).astype(np.float32) @ self.values
+        inflow = flux.sum(axis=0)
+        derivative = ((np.diag(inflow) - flux.T) / (np.maximum(chain.mass, inflow) + 1e-9)[:, None]).astype(np.float32)
+        change = derivative @ self.values
+        memory = _MEMORY * np.sqrt(np.sum(self.weight @ self.values**2) / (np.sum(self.weight @ change**2) + 1e-12))
+        slopes = np.linalg.solve(np.eye(len(change), dtype=np.float32) + np.float32(memory) * derivative, change)
         return slopes - (self.weight @ slopes).astype(np.float32)
 
     @cached_property

@@ -10,7 +10,7 @@ from .._numerics import closest
 from ._states import States
 
 _FALSE_ALARMS = 0.002  # of each score
-_LEAST_MARGIN = 4.5  # in robust SDs; a small reference has no cells in the tail to set the limit by
+_LEAST_MARGIN = 3.5  # in robust SDs; a small reference has no cells in the tail to set the limit by
 _LARGEST_RESIDUAL = 4.0  # in SDs; one burst of a rare gene does not make a cell foreign
 
 
