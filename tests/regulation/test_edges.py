@@ -58,5 +58,5 @@ def test_losing_a_regulator_blocks_the_path_and_losing_its_last_target_does_not(
     unperturbed, regulator, target = outcome.shares[:, 0]
     assert unperturbed == pytest.approx(1, abs=1e-4)
     assert 1 - regulator > 10 * (1 - target)
-    assert outcome.waiting[1] > outcome.waiting[0] == 0
+    assert outcome.waiting[1] > 0.1 > 1e-9 > outcome.waiting[0]
     np.testing.assert_allclose(outcome.resting.sum(axis=1), 1, atol=1e-3)

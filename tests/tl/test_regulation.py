@@ -39,11 +39,13 @@ def test_markers_follow_their_masters_although_they_correlate_best_with_one_anot
     assert sorted(hl.get.regulators(fitted).index[:3]) == MASTERS
 
 
-def test_stability_tells_true_edges_from_false_ones(fitted):
-    assert hl.get.regulation(fitted)["stability"].isna().all()
-    hl.tl.edge_stability(fitted, n_resamples=5)
-    edges = hl.get.regulation(fitted, n_edges=150)
-    assert edges["stability"][is_true(edges)].mean() > edges["stability"][~is_true(edges)].mean() + 0.1
+def test_stability_predicts_which_edges_come_back_in_other_cells(switch):
+    first, second = (hl.tl.chn_fit(switch(200, seed), "time", copy=True) for seed in range(2))
+    assert hl.get.regulation(first)["stability"].isna().all()
+    hl.tl.edge_stability(first)
+    edges = hl.get.regulation(first).merge(hl.get.regulation(second), on=["source", "target"], suffixes=("", "_again"))
+    came_back = edges["weight_again"] / edges["weight"] > 0.5
+    assert came_back[edges["stability"] > 0.85].mean() > came_back[edges["stability"] < 0.55].mean() + 0.2
 
 
 @pytest.mark.parametrize("as_column", [True, False])
@@ -83,7 +85,7 @@ def test_a_knockout_lowers_the_genes_targets(fitted):
 
 def test_a_snapshot_starts_from_cells_that_can_still_choose(switch):
     adata = switch()
-    screen = hl.tl.perturb(analysed(adata, None, root=adata.obs["age"].idxmin()), ["a", "b"])
+    screen = hl.tl.perturb(analysed(adata, None, root=adata.obs["age"].idxmin(), regulators=MASTERS))
     assert 0.25 < screen.attrs["baseline"]["A"] < 0.75
     assert screen.loc["a", "shift_A"] < -0.1
 

@@ -30,7 +30,8 @@ _OBSERVATIONS = 1.5  # independent ones in a profile, for each way in which the 
 _LEAST_LAG = 0.3  # of the time in which a typical gene changes by its SD
 _LEAST_FIT = 0.25  # the R² at which a term is as likely as none
 _EVEN_PRIOR = 0.3
-_ACCEPTABLE_MISFIT, _SHARPNESS = 2.5, 8.0  # the residual variance, over the noise, at which both models count alike
+_MODEL_ERROR = 0.003  # of a profile's variance, so that more cells do not make any model look wrong
+_ACCEPTABLE_MISFIT, _SHARPNESS = 2.2, 8.0  # the residual variance, over the noise, at which both models count alike
 
 
 class Prior(NamedTuple):
@@ -120,8 +121,9 @@ def _sparse_model(
             fitted[term] = x @ (posterior * on_level) + slopes @ (posterior * on_slope)
             effect += posterior * beta
             inclusion += posterior
-        misfits = np.square(y - fitted.sum(axis=0)).sum(axis=0) / noise + 1e-9
-        importance = inclusion.sum(axis=0) * np.einsum("ij,ij->j", y, y) + 1e-12
+        variance = np.einsum("ij,ij->j", y, y)
+        misfits = np.square(y - fitted.sum(axis=0)).sum(axis=0) / (noise + _MODEL_ERROR * variance) + 1e-9
+        importance = inclusion.sum(axis=0) * variance + 1e-12
         misfit = float(np.exp(np.average(np.log(misfits), weights=importance)))
         trust = float(expit(_SHARPNESS * np.log(_ACCEPTABLE_MISFIT / misfit))) if given is None else given
         counts = inclusion.sum(axis=1) + 1e-12
