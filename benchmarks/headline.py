@@ -12,7 +12,7 @@ SCORES = {
     "Order from a root, circuits (Spearman)": ("accuracy", "Fresh circuits, root only"),
     "Order within a stage, circuits (0.5 is chance)": ("accuracy", "Fresh circuits, within stages"),
     "Order from a root, subsamples of 18 public sets": ("accuracy", "Other cells, genes and roots"),
-    "Lineages found, circuits (F1)": ("fates", "Lineages found in circuits"),
+    "Lineages found, circuits with 2 to 8 (F1)": ("fates", "Lineages found in circuits"),
     "Lineages found, subsamples of 3 public time courses (recall)": ("fates", "Lineages found in real data"),
     "Error of fate odds, circuits (less is better)": ("fates", "Odds of undecided cells"),
 }

@@ -55,7 +55,7 @@ def main(output, warm_up, *files):
         if find_spec(module) is None:
             print(f"{name} is left out, since {sys.executable} has no {module}.")
             continue
-        measure(job, ad.read_h5ad(warm_up))  # compiling is not held against it
+        measure(job, ad.read_h5ad(warm_up))  # Numba's compiling is not held against it; JAX's recurs at each size
         for adata in map(ad.read_h5ad, files):
             if adata.n_obs <= most:
                 results.append({"job": name, "cells": adata.n_obs, "layout": "sparse"} | measure(job, adata))
