@@ -1,12 +1,15 @@
 import os
 import threading
+import tracemalloc
 
+import anndata as ad
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from hopland._cells import Cells, _blocks, _matrix, group_moments
+from hopland._cells import Cells, _blocks, _columns, group_moments
 from hopland._cells._blocks import Blocks
+from hopland._numerics import _threads
 
 X = np.random.default_rng(0).poisson(0.5, (700, 12)).astype(np.float32)
 
@@ -14,7 +17,7 @@ X = np.random.default_rng(0).poisson(0.5, (700, 12)).astype(np.float32)
 @pytest.fixture(autouse=True)
 def _many_blocks(monkeypatch):
     monkeypatch.setattr(_blocks, "_MOST_ROWS", 128)
-    monkeypatch.setattr(_matrix, "_VALUES_PER_PANEL", 700 * 2)
+    monkeypatch.setattr(_columns, "_VALUES_PER_PANEL", 700 * 2)
 
 
 @pytest.fixture(params=[np.asarray, sp.csr_matrix, sp.csc_array])
@@ -76,3 +79,18 @@ def test_threads_keep_to_the_cpus_that_the_process_may_use():
         assert len(set(threads)) == 1
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+def test_a_csc_store_is_never_held_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(_columns, "_VALUES_PER_PANEL", 40_000)
+    x = sp.random(4000, 300, 0.5, "csc", np.float32, random_state=0)
+    ad.AnnData(x).write_h5ad(tmp_path / "cells.h5ad")
+    cells = Cells.of(ad.read_h5ad(tmp_path / "cells.h5ad", backed="r").X)
+    monkeypatch.setattr(_blocks, "_MOST_ROWS", 32)
+    monkeypatch.setattr(_threads, "_MAX_THREADS", 2)
+    tracemalloc.start()
+    sums = cells.gather(lambda block: block.sum(axis=1))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(sums, x.toarray().sum(axis=1), rtol=1e-5)
+    assert peak < (x.data.nbytes + x.indices.nbytes) / 2

@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse as sp
 
 import hopland as hl
-from hopland._cells import _blocks, _matrix
+from hopland._cells import _blocks, _columns
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*zarr (v2|format 3)", "ignore:.*autosharding")
 
@@ -28,7 +28,7 @@ STORES = [
 @pytest.fixture(autouse=True)
 def _many_blocks(monkeypatch):
     monkeypatch.setattr(_blocks, "_MOST_ROWS", 128)
-    monkeypatch.setattr(_matrix, "_VALUES_PER_PANEL", 300 * 15)
+    monkeypatch.setattr(_columns, "_VALUES_PER_PANEL", 300 * 15)
 
 
 def stored(adata, store, folder):

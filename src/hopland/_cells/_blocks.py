@@ -11,7 +11,8 @@ from array_api_compat import is_dask_array
 
 from .._feedback import progress
 from .._numerics import in_threads
-from ._matrix import Matrix, is_column_major, is_sparse, read_rows
+from ._columns import is_column_major
+from ._matrix import Matrix, is_sparse, read_rows
 
 _VALUES_PER_BLOCK = 2**22
 _FEWEST_ROWS, _MOST_ROWS = 128, 4096

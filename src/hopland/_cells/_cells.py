@@ -10,7 +10,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from ._blocks import Blocks
-from ._matrix import Matrix, is_column_major, on_gpu, row_major_part
+from ._columns import Transposed, is_column_major
+from ._matrix import Matrix, on_gpu
 
 T = TypeVar("T")
 
@@ -89,7 +90,7 @@ class Cells:
     ) -> Iterator[tuple[Blocks, Callable[..., T]]]:
         matrix, columns = self.matrix, self.columns
         if is_column_major(matrix):
-            matrix, columns = row_major_part(matrix, columns, wanted), np.arange(self.n_genes)
+            matrix, columns = Transposed.of(matrix, columns, wanted), np.arange(self.n_genes)
         batch = np.zeros(self.n_cells, np.int8) if self.batch is None else self.batch
         job: Callable[..., T]
         if wanted is None:

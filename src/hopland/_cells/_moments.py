@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from ._blocks import Blocks
-from ._matrix import Matrix, column_panels, is_column_major, is_sparse
+from ._columns import column_panels, is_column_major
+from ._matrix import Matrix, is_sparse
 
 _STORED_PER_CELL = 2000  # about as many genes as are seen in one cell
 
