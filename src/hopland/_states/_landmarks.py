@@ -40,8 +40,8 @@ class Landmarks:
         """
         points = z
         if len(z) > _LANDMARKS:
-            points = kmeans_plusplus(z, _LANDMARKS, random_state=0, n_local_trials=1)[0]
-            seed = closest(z, points)
+            # scikit-learn would convert float32 again for each seed.
+            seed = closest(z, z[kmeans_plusplus(z.astype(float), _LANDMARKS, random_state=0, n_local_trials=1)[1]])
             points = group_means(z, seed, _LANDMARKS)[np.unique(seed)]
         weights = rank_weights(np.arange(n_neighbours(len(z))), n_neighbours(len(z)))
         for _ in range(_SHIFTS):

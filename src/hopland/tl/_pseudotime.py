@@ -12,7 +12,6 @@ from .._geodesic import Calibration, GeodesicPredictor, cell_tree, order_cells
 from .._io._landscape import read_landscape
 from .._io._root import note_iroot, root_groups, stored_roots
 from .._numerics import Seed, nearest, one_blas_thread
-from .._paper._mesh import order_as_published
 from . import _landscape
 from ._flow import find_roots
 from ._states import current_states, in_space_of
@@ -89,6 +88,8 @@ def pseudotime(
     record: dict[str, Any] = {"method": method, "iroot": note_iroot(adata)}
     earlier: list[_io.Result] = []
     if method == "paper":
+        from .._paper._mesh import order_as_published  # igraph takes longer to import than this tool to run
+
         positions, height = read_landscape(adata)[1], _io.read_slot(adata, _io.LANDSCAPE, "obs", "landscape_height")
         values, tree, roots = order_as_published(positions, height.to_numpy(), groups)
         if times is not None and len(times.stage_times) > 1:
