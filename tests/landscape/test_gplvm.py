@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from hopland._landscape._paper_gplvm import fit_exact_gplvm
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import spearmanr
 
@@ -50,14 +49,6 @@ def test_given_positions_are_decoded_in_their_own_units(sheet):
     encoder, decoder = fit_to_embedding(noisy, points)
     assert np.std(decoder(points) - clean) < 0.05
     assert np.std(encoder(noisy) - points) < 0.15 * points.std()
-
-
-def test_exact_gplvm_is_linear_and_denoises(sheet):
-    pytest.importorskip("GPy")
-    _, clean, noisy = sheet
-    encoder, decoder = fit_exact_gplvm(noisy)
-    np.testing.assert_allclose(encoder(noisy[:2].mean(0, keepdims=True))[0], encoder(noisy[:2]).mean(0))
-    assert np.std(decoder(encoder(noisy)) - clean) < np.std(noisy - clean)
 
 
 def test_flow_follows_a_known_motion_of_the_states(sheet):

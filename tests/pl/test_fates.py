@@ -8,7 +8,7 @@ import hopland as hl
 @pytest.fixture(scope="module")
 def adata():
     adata = hl.datasets.simulated()
-    adata.obs["lineage"] = adata.obs["lineage"].cat.rename_categories({"A": r"$\A$"})
+    adata.obs["lineage"] = adata.obs["lineage"].cat.rename_categories({"A": r"$^{A$"})
     hl.tl.chn_fit(adata, "time")
     hl.tl.landscape(adata)
     hl.tl.pseudotime(adata)
@@ -19,7 +19,7 @@ def adata():
 
 def test_each_fate_gets_a_panel_on_the_ground_with_one_scale(adata):
     axes = hl.pl.fates(adata, show=False)
-    assert [ax.get_title() for ax in axes] == [r"\$\A\$", "B", "C"]
+    assert [ax.get_title() for ax in axes] == [r"\$^{A\$", "B", "C"]
     assert all(ax.images and ax.collections[-1].get_clim() == (0, 1) for ax in axes)
     assert len(axes[0].figure.axes) == 4
     axes[0].figure.canvas.draw()

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from matplotlib.collections import LineCollection, PathCollection
 
 import hopland as hl
+from hopland.pl._common import Lookup
 from hopland.pl._scene import Scene
 
 
@@ -46,7 +47,7 @@ def test_each_cell_is_drawn_at_its_place_with_its_value(adata):
 
 def test_ground_is_opaque_under_the_cells_and_clear_in_the_corners(adata):
     opacity = hl.pl.landscape(adata, show=False).images[0].get_array()[..., 3]
-    surface = Scene.of(adata, [], key="landscape", layer=None).surface.resampled(len(opacity))
+    surface = Scene.of(adata, [], Lookup(), key="landscape").surface.resampled(len(opacity))
     assert opacity[surface.nodes(adata.obsm["X_landscape"])].min() > 0.9
     assert opacity[[0, 0, -1, -1], [0, -1, 0, -1]].max() == 0
 
@@ -58,13 +59,13 @@ def test_tree_has_every_edge(adata):
 
 def test_a_large_tree_is_pruned_to_its_boughs(adata, monkeypatch):
     monkeypatch.setattr("hopland.pl._scene._MAX_EDGES", 200)
-    edges = Scene.of(adata, [], key="landscape", layer=None, tree=True).tree
+    edges = Scene.of(adata, [], Lookup(), key="landscape", tree=True).tree
     assert 50 < len(edges) <= 200
     assert len(np.unique(edges.reshape(-1, 2), axis=0)) == len(edges) + 1
 
 
 def test_flow_runs_downhill(adata):
-    scene = Scene.of(adata, [], key="landscape", layer=None, flow=True)
+    scene = Scene.of(adata, [], Lookup(), key="landscape", flow=True)
     drops = np.array([-np.diff(scene.surface.height(line[[0, -1]]))[0] for line in scene.flow])
     assert drops.sum() > 0.8 * np.abs(drops).sum()
 

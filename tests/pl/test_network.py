@@ -28,7 +28,8 @@ def test_the_heat_map_holds_the_weights_of_the_genes_that_it_names(adata):
     ax = hl.pl.weights(adata, n_genes=12, show=False)
     genes = texts(ax.get_yticklabels())
     assert genes == texts(ax.get_xticklabels())
-    assert set(genes) == set(hl.get.regulators(adata).index[:12])
+    weights = np.abs(adata.varp["chn_weights"].toarray())
+    assert set(genes) == set(adata.var_names[np.argsort(weights.diagonal() - weights.sum(axis=1))[:12]])
     np.testing.assert_allclose(ax.images[0].get_array(), adata[:, genes].varp["chn_weights"].toarray())
     assert ax.images[0].norm(0) == 0.5
 
@@ -41,13 +42,14 @@ def test_clustering_brings_modules_together(adata):
     assert texts(hl.pl.weights(adata, ["B_1", "A_1"], cluster=False, show=False).get_yticklabels()) == ["B_1", "A_1"]
 
 
-def test_chords_join_the_strongest_pairs_and_show_sign_and_stability(adata):
+@pytest.mark.parametrize(("directed", "edges"), [(None, hl.get.regulation), (False, hl.get.interactions)])
+def test_chords_join_the_strongest_pairs_and_show_sign_and_stability(adata, directed, edges):
     adata = hl.tl.edge_stability(adata, n_resamples=3, copy=True)
-    ax = hl.pl.network(adata, n_edges=80, show=False)
-    chords, table = ax.collections[0], hl.get.interactions(adata, n_edges=80)[::-1]
+    ax = hl.pl.network(adata, n_edges=80, directed=directed, show=False)
+    chords, table = ax.collections[0], edges(adata, n_edges=80)[::-1]
     names, places = np.array(texts(ax.texts)), np.array([text.get_position() for text in ax.texts])
     ends = [names[(chord[[0, -1]] @ places.T).argmax(axis=1)].tolist() for chord in chords.get_segments()]
-    assert ends == table[["gene_1", "gene_2"]].to_numpy().tolist()
+    assert ends == table.iloc[:, :2].to_numpy().tolist()
     red, _, blue, opacity = chords.get_colors().T
     np.testing.assert_array_equal(red > blue, table["weight"] > 0)
     np.testing.assert_allclose(opacity, 0.1 + 0.8 * table["stability"])

@@ -1,14 +1,16 @@
 """The colours of categories, as Scanpy keeps and chooses them."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from matplotlib import rcParams
-from matplotlib.colors import is_color_like, to_hex, to_rgb
+from matplotlib import colormaps, rcParams
+from matplotlib.colors import is_color_like, to_hex, to_rgb, to_rgba_array
 from natsort import natsorted
+from scipy.spatial.distance import cdist
 
 from ._keys import fate_column
 from ._names import computed, obs_column
@@ -52,8 +54,19 @@ def fate_colors(adata: AnnData, fates_key: str) -> dict[str, str]:
 def borrowed_colors(adata: AnnData, key: str, labels: list[str | None]) -> list[str]:
     """Give the colour that each label has in `obs[key]`. Repeats and others get colours that it does not use."""
     known = {str(label): color for label, color in palette(adata, key).items()}
-    spare = iter([color for color in default_colors(102) if color not in known.values()] + ["#808080"] * len(labels))
+    spare = _spare_colors(list(known.values()))
     return [known.pop(label) if label in known else next(spare) for label in labels]
+
+
+def _spare_colors(used: list[str]) -> Iterator[str]:
+    """Yield muted colours, each as far as can be from those used so far."""
+    rgb = np.vstack([colormaps[name](range(20)) for name in ("tab20", "tab20b")])
+    # Pale and grey colours would pass for cells without a label.
+    gap = cdist(rgb, to_rgba_array([*used, "white", "lightgray", "gray", "black"])).min(axis=1)
+    while True:
+        best = gap.argmax()
+        gap = np.minimum(gap, np.linalg.norm(rgb - rgb[best], axis=1))
+        yield to_hex(rgb[best])
 
 
 def _as_hex(color: Any) -> str | None:

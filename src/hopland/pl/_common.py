@@ -94,7 +94,7 @@ def shortened(text: str, limit: int = 30) -> str:
 
 def label_points(ax: Axes, places: Mapping[Any, np.ndarray], **style: Any) -> None:
     """Name points, each on the side where it covers the fewest earlier names and stays inside the panel."""
-    style = {"color": INK, "weight": "bold", "fontsize": 9, "path_effects": HALO, "zorder": 9} | style
+    style = {"color": INK, "weight": "bold", "fontsize": 9, "path_effects": HALO, "zorder": 9, **style}
     ax.autoscale_view()
     ax.apply_aspect()
     taken: list[Bbox] = []
@@ -108,7 +108,7 @@ def label_points(ax: Axes, places: Mapping[Any, np.ndarray], **style: Any) -> No
             for y in (gap, -gap - height, gap + height, -gap - 2 * height)
             for x in (-width / 2, gap / 2, -gap / 2 - width)
         ]
-        boxes = [Bbox.from_bounds(*(anchor + corner), width, height) for corner in corners]
+        boxes = [Bbox.from_bounds(x, y, width, height) for x, y in anchor + corners]
         costs = [box.count_overlaps(taken) + 2 - ax.bbox.count_contains([box.min, box.max]) for box in boxes]
         taken.append(boxes[np.argmin(costs)])
         label.set_position(np.array(corners[np.argmin(costs)]) * 72 / ax.figure.dpi)

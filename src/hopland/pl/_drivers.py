@@ -80,10 +80,11 @@ def _draw_branch(ax: Axes, genes: pd.DataFrame, n_genes: int) -> None:
             (side["kind"] == "decider").to_numpy(),
         )
         area = 9 + 70 * side["score"].to_numpy() / (side["score"].max() + 1e-12)
+        x, y = points.T
         ax.errorbar(
-            *points[decides].T, xerr=side["onset_sd"][decides], fmt="none", color=_KINDS["decider"], linewidth=0.7
+            x[decides], y[decides], xerr=side["onset_sd"][decides], fmt="none", color=_KINDS["decider"], linewidth=0.7
         )
-        ax.scatter(*points[::-1].T, area[::-1], [_KINDS[kind] for kind in side["kind"][::-1]], linewidths=0, zorder=3)
+        ax.scatter(x[::-1], y[::-1], area[::-1], [_KINDS[kind] for kind in side["kind"][::-1]], linewidths=0, zorder=3)
         ax.text(
             0.02,
             0.5 + 0.48 * sign,

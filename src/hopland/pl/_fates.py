@@ -34,8 +34,8 @@ def fates(
 ) -> Drawn:
     """Draw each cell's probability of each fate on a map, or the cells along the lineage tree.
 
-    On the tree, a cell stands at its pseudotime, between the branches in proportion to its probabilities of their fates,
-    with a little jitter. A grey bar marks the 90% interval of each branch.
+    On the tree, a cell stands at its pseudotime, between the branches in proportion to its probabilities of their
+    fates, with a little jitter. A grey bar marks the 90% interval of each branch.
     Of more than 50,000 cells, a random 50,000 are drawn.
 
     Parameters

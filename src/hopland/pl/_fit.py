@@ -123,9 +123,10 @@ def _draw_fates(ax: Axes, adata: AnnData) -> None:
         means = pd.DataFrame({"x": ours, "y": theirs}).groupby(np.digitize(ours, [0.05, 0.2, 0.4, 0.6, 0.8]))
         label = plain(name) + ("" if has_valley else " (no valley)") if len(colors) <= 6 or not has_valley else None
         ax.scatter(
-            *means.mean().to_numpy().T,
-            8 + 1.5 * means.size(),
-            color,
+            means["x"].mean(),
+            means["y"].mean(),
+            s=8 + 1.5 * means.size(),
+            color=color,
             marker="o" if has_valley else "X",
             alpha=0.8,
             linewidths=0,

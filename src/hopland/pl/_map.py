@@ -25,7 +25,7 @@ class Map:
 
     @classmethod
     def of(cls, adata: AnnData, basis: str | None) -> Self:
-        """Use a landscape or another embedding. The default is the landscape, else a UMAP, else the states laid flat."""
+        """Use the named embedding. The default is the landscape, else a UMAP, else the states laid flat."""
         rows = shown_cells(adata.n_obs)
         basis = basis or next((key for key in (_io.LANDSCAPE, "umap") if f"X_{key}" in adata.obsm), None)
         if basis is None:

@@ -33,7 +33,8 @@ def network(
     """Draw the strongest edges of the network, with their genes on a circle.
 
     Genes with similar weights sit together, and a dot's area follows the gene's strength. A line's width follows
-    the weight, and its arrow points at the target. After :func:`~hopland.tl.edge_stability`, edges that refits do not keep are faint.
+    the weight, and its arrow points at the target. After :func:`~hopland.tl.edge_stability`, edges that refits do not
+    keep are faint.
 
     Parameters
     ----------

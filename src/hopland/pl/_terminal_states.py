@@ -107,7 +107,9 @@ def terminal_states(
             continue
         plane.draw(panel)
         shown = labels[plane.rows]
-        scatter(panel, plane.points, colors, size=size, zorder=3, **({} if color else {"color": MISSING_COLOR}))
+        scatter(
+            panel, plane.points, colors, size=size, zorder=3, guide=True, **({} if color else {"color": MISSING_COLOR})
+        )
         if color is None:
             ends, area = shown.codes >= 0, size or float(np.clip(24_000 / len(shown), 3, 22))
             by_state = Coloring(None, shown[ends], {state: shades[state] for state in shown.categories})

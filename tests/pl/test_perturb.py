@@ -1,0 +1,56 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from matplotlib.colors import to_hex
+from matplotlib.container import BarContainer
+from matplotlib.path import Path
+
+import hopland as hl
+
+
+def bars(ax):
+    return [container for container in ax.containers if isinstance(container, BarContainer)]
+
+
+def test_the_screen_stacks_the_shifts_of_the_strongest_in_their_fates_colours(branching):
+    top, fates = hl.tl.perturb(branching).head(3), branching.obsm["hopland_fates"].columns
+    ax = hl.pl.perturb(branching, n_top=3, show=False)
+    assert [label.get_text() for label in ax.get_yticklabels()] == list(top.index)
+    drawn = np.array([each.datavalues for each in bars(ax)]).T
+    np.testing.assert_allclose(drawn, top[[*("shift_" + fates), "blocked"]], atol=1e-9)
+    colors = dict(zip("ABC", branching.uns["lineage_colors"], strict=True))
+    assert [to_hex(each[0].get_facecolor()) for each in bars(ax)[:3]] == [colors[fate] for fate in fates]
+    ends = np.array([[bar.get_x() + bar.get_width() for bar in each] for each in bars(ax)])
+    np.testing.assert_allclose([ends.max(axis=0), -ends.min(axis=0)], [top["effect"]] * 2, atol=1e-9)
+
+
+def test_a_knockout_shows_the_shares_and_empties_its_own_lineage(branching):
+    row, fates = hl.tl.perturb(branching, "A_1").iloc[0], branching.obsm["hopland_fates"].columns
+    shares, on_map = hl.pl.perturb(branching, "A_1", basis="rows", show=False)
+    before, after = (each.datavalues for each in bars(shares))
+    np.testing.assert_allclose(before, row["baseline_" + fates])
+    np.testing.assert_allclose(after[:3] - before, row["shift_" + fates], atol=1e-9)
+    dots = on_map.collections[-1]
+    state = branching.obs["hopland_terminal"].iloc[dots.get_offsets()[:, 0].astype(int)]
+    assert dots.get_array()[state == "A"].mean() < 0 < dots.get_array()[state.isin(["B", "C"])].mean()
+    assert dots.norm(0) == 0.5
+
+
+def test_a_knockout_raises_the_valley_of_its_own_lineage(branching):
+    ground = hl.pl.perturb(branching, "A_1", show=False)[2]
+    (filled,) = [each for each in ground.collections if getattr(each, "filled", False)]
+
+    def change(state):
+        centre = np.median(branching.obsm["X_landscape"][branching.obs["hopland_terminal"] == state], axis=0)
+        inside = [sum(Path(ring).contains_point(centre) for ring in rings if len(ring)) % 2 for rings in filled.allsegs]
+        return filled.layers[np.argmax(inside)]
+
+    assert change("A") > max(change("B"), change("C"), 0)
+
+
+def test_mistakes_are_refused_before_a_figure_is_opened(branching):
+    with pytest.raises(KeyError, match=r"hl\.tl\.perturb\(adata, 'A_2'\)"):
+        hl.pl.perturb(branching, "A_2")
+    with pytest.raises(ValueError, match=r"hl\.tl\.perturb"):
+        hl.pl.perturb(hl.datasets.simulated(20, 10))
+    assert not plt.get_fignums()
