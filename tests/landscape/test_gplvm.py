@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import spearmanr
 
-from hopland._landscape import Landscape, Surface, fit_gplvm, fit_to_embedding
+from hopland._landscape import Landscape, Posterior, Surface, fit_gplvm, fit_to_embedding
 
 
 @pytest.fixture(scope="module")
@@ -15,10 +15,15 @@ def sheet():
     return truth, clean, clean + rng.normal(0, 0.1, clean.shape)
 
 
+def decoder_of(gplvm, expression):
+    return Posterior.fit(gplvm.gp, gplvm.points, expression, with_trend=False).decoder
+
+
 def test_recovers_a_sheet_and_denoises_it_as_well_as_gpy(sheet):
     gpy = pytest.importorskip("GPy")
     truth, clean, noisy = sheet
-    encoder, decoder = fit_gplvm(noisy, truth[:, 0])
+    gplvm = fit_gplvm(noisy, truth[:, 0])
+    encoder, decoder = gplvm.encoder, decoder_of(gplvm, noisy)
     exact = gpy.models.GPLVM(noisy - noisy.mean(0), 2, X=truth.copy(), kernel=gpy.kern.RBF(2))
     exact.optimize(max_iters=100)
 
@@ -30,30 +35,52 @@ def test_recovers_a_sheet_and_denoises_it_as_well_as_gpy(sheet):
 def test_progress_runs_down_the_map(sheet):
     truth, _, noisy = sheet
     for progress in (truth[:, 0], -truth[:, 1]):
-        assert spearmanr(fit_gplvm(noisy, progress)[0](noisy)[:, 1], progress)[0] < -0.8
+        assert spearmanr(fit_gplvm(noisy, progress).encoder(noisy)[:, 1], progress)[0] < -0.95
 
 
-@pytest.mark.parametrize("n_arms", [3, 5])
+@pytest.mark.parametrize("n_arms", [3, 5, 12])
 def test_arms_that_span_more_than_two_dimensions_stay_apart(n_arms):
     rng = np.random.default_rng(n_arms)
     arm, length = rng.integers(n_arms, size=600), rng.random(600)
     states = np.eye(20)[arm] * length[:, None] + rng.normal(0, 0.04, (600, 20))
     tips = length > 0.4
-    points = fit_gplvm(states, length)[0](states[tips])
+    points = fit_gplvm(states, length).encoder(states[tips])
     assert np.mean(arm[tips][cdist(points, points).argsort()[:, 1]] == arm[tips]) > 0.99
 
 
 def test_given_positions_are_decoded_in_their_own_units(sheet):
     truth, clean, noisy = sheet
     points = 30 * truth + 100
-    encoder, decoder = fit_to_embedding(noisy, points)
+    gplvm = fit_to_embedding(noisy, points)
+    encoder, decoder = gplvm.encoder, decoder_of(gplvm, noisy)
     assert np.std(decoder(points) - clean) < 0.05
     assert np.std(encoder(noisy) - points) < 0.15 * points.std()
 
 
+def landscape_of(expression, points):
+    gplvm, surface = fit_to_embedding(expression, points), Surface.over(points, lambda p: p[:, 0], size=64, margin=0.1)
+    return Landscape(gplvm.encoder, decoder_of(gplvm, expression), surface)
+
+
+def test_expression_is_located_where_it_was_seen(sheet):
+    truth, clean, noisy = sheet
+    assert np.abs(landscape_of(noisy, truth).locate(clean) - truth).mean() < 0.04
+
+
+def test_expected_energy_is_exact_for_a_quadratic_and_the_trend_reaches_empty_ground(sheet):
+    truth, _, noisy = sheet
+    gplvm, at = fit_to_embedding(noisy, truth), np.array([[0, 0], [1.5, 0], [50, 0.8]])
+    posterior = Posterior.fit(gplvm.gp, truth, noisy, with_trend=True)
+    mean, variance = posterior.decoder(at), posterior.gp.posterior_variance(truth, at)
+    energy = posterior.expected_energy(lambda x: np.sum(x**2, axis=1), np.random.default_rng(0))(at)
+    np.testing.assert_allclose(energy - np.sum(mean**2, axis=1), variance * noisy.var(axis=0).sum(), rtol=0.1)
+    assert variance[0] < 0.01 < variance[1] < variance[2] == 1
+    np.testing.assert_allclose(mean[2], np.polyval(np.polyfit(truth[:, 1], noisy, 1), 0.8))
+
+
 def test_flow_follows_a_known_motion_of_the_states(sheet):
     truth, clean, _ = sheet
-    model = Landscape(*fit_to_embedding(clean, truth), Surface.over(truth, lambda p: p[:, 0], size=8, margin=0.1))
+    model = landscape_of(clean, truth)
     points = 0.5 * truth
     rightwards = (model.decoder(points + np.array([1e-4, 0])) - model.decoder(points)) / 1e-4
     np.testing.assert_allclose(model.flow(lambda _: rightwards, points).mean(0), [1, 0], atol=0.1)

@@ -27,6 +27,8 @@ def test_bound_gradients_and_mean_match_gpy(problem):
     np.testing.assert_allclose(bound.d_log_scales, theirs.gradient[-3:] * SCALES, rtol=1e-3)
     mean = rbf(points, inducing, gp.length_scale) @ gp.weights(points, y)
     np.testing.assert_allclose(mean, theirs.predict(points)[0], atol=1e-3)
+    variance = theirs.predict_noiseless(2 * points)[1][:, 0]
+    np.testing.assert_allclose(gp.posterior_variance(points, 2 * points), variance, atol=1e-3)
 
 
 def test_gradients_match_finite_differences(problem):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hopland._landscape import Surface
-from hopland._landscape._passage import arc_length, least_cost_path, trodden
+from hopland._landscape._passage import arc_length, least_cost_path, refined
 
 
 def double_well(points):
@@ -17,7 +17,7 @@ def cells():
 
 
 def terrain(cells, energy):
-    return trodden(Surface.over(cells, energy, size=64, margin=0.17), cells)
+    return refined(Surface.over(cells, energy, size=64, margin=0.17), cells)
 
 
 def test_heights_between_the_nodes(cells):
@@ -31,6 +31,13 @@ def test_support_marks_the_cells_and_not_the_gap(cells):
     surface = Surface.over(apart, double_well, size=64, margin=0.17)
     assert surface.covered[surface.nodes(apart)].all()
     assert surface.support[:, np.abs(surface.x) < 0.1].max() < 0.01
+
+
+@pytest.mark.parametrize(("n_apart", "has_ground"), [(1, False), (2, False), (10, True)])
+def test_outliers_get_no_island_but_a_small_population_does(cells, n_apart, has_ground):
+    apart = np.tile([3.0, 3.0], (n_apart, 1))
+    surface = Surface.over(np.vstack([cells[:400], apart]), double_well, size=64, margin=0.17)
+    assert surface.support[surface.nodes(apart[:1])] == pytest.approx(has_ground, abs=0.01)
 
 
 def test_path_crosses_the_known_saddle(cells):

@@ -20,7 +20,7 @@ def test_fates_take_the_colours_of_the_column_that_names_them(branching, stored)
     if not stored:
         del branching.uns["lineage_colors"]
     hl.tl.fates(branching, name_by="lineage", key_added="other")
-    of_fates = legend_colors(hl.pl.fates(branching, kind="tree", key="other", show=False))
+    of_fates = legend_colors(hl.pl.fates(branching, kind="tree", key="other", color="other_fate", show=False))
     of_lineages = legend_colors(hl.pl.landscape(branching, color="lineage", show=False))
     assert {name: of_fates[name] for name in "ABC"} == {name: of_lineages[name] for name in "ABC"}
 
@@ -49,8 +49,9 @@ def test_stored_colours_after_a_lazy_read(branching, tmp_path):
     branching.write_zarr(tmp_path / "saved.zarr")
     lazy = ad.experimental.read_lazy(tmp_path / "saved.zarr")
     expected = dict(zip("ABC", branching.uns["lineage_colors"], strict=True))
-    for ax in hl.pl.landscape(lazy, color="lineage", show=False), hl.pl.fates(lazy, kind="tree", show=False):
+    for ax in hl.pl.landscape(lazy, color=["lineage", "hopland_fate"], attractors=True, show=False):
         assert expected.items() <= legend_colors(ax).items()
     for plot in hl.pl.terminal_states, hl.pl.fates, hl.pl.fit, hl.pl.drivers, hl.pl.perturb, hl.pl.network:
         plot(lazy, return_fig=True).canvas.draw()
+    hl.pl.fates(lazy, kind="tree", return_fig=True).canvas.draw()
     hl.pl.perturb(lazy, "A_1", return_fig=True).canvas.draw()

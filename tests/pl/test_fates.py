@@ -25,7 +25,7 @@ def test_each_fate_gets_a_panel_on_the_ground_with_one_scale(adata):
     axes[0].figure.canvas.draw()
 
 
-def test_cells_carry_their_own_chances_on_another_basis(adata):
+def test_cells_carry_their_own_probabilities_on_another_basis(adata):
     dots = hl.pl.fates(adata, "B", basis="truth", show=False).collections[-1]
     rows = dots.get_offsets()[:, 0].astype(int)
     np.testing.assert_array_equal(dots.get_array(), adata.obsm["hopland_fates"]["B"].iloc[rows])
@@ -44,6 +44,17 @@ def test_committed_cells_lie_on_their_own_branch(adata):
     assert np.mean(level[late].round() == cells["lineage"][late].map(branch).to_numpy()) > 0.9
     assert level[time < 0.5].std() < 0.1
     assert view.is_view
+
+
+def test_a_single_fate_is_drawn_by_every_plot(adata):
+    adata = adata[~adata.obs["lineage"].isin(["B", "C"])].copy()
+    hl.tl.fates(adata, terminal_states={"all": {"time": 5}})
+    hl.tl.perturb(adata, ["A_1"])
+    assert hl.pl.fates(adata, show=False).get_title() == "all"
+    assert [text.get_text() for text in hl.pl.fates(adata, kind="tree", show=False).texts] == ["all"]
+    assert [text.get_text() for text in hl.pl.perturb(adata, show=False).get_legend().texts] == ["all", "blocked"]
+    hl.pl.perturb(adata, "A_1", return_fig=True).canvas.draw()
+    hl.pl.fit(adata, return_fig=True).canvas.draw()
 
 
 def test_mistakes_are_refused_before_a_figure_is_opened(adata):

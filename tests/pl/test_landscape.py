@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import scanpy as sc
 import scipy.sparse as sp
-from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.collections import PathCollection
 
 import hopland as hl
 from hopland.pl._common import Lookup
@@ -53,8 +53,8 @@ def test_ground_is_opaque_under_the_cells_and_clear_in_the_corners(adata):
 
 
 def test_tree_has_every_edge(adata):
-    (lines,) = of_kind(hl.pl.landscape(adata, tree=True, show=False), LineCollection)
-    assert len(lines.get_segments()) == adata.n_obs - 1
+    (tree,) = [line for line in hl.pl.landscape(adata, tree=True, show=False).lines if line.get_label() == "_tree"]
+    assert np.isfinite(tree.get_xdata()).sum() == 2 * (adata.n_obs - 1)
 
 
 def test_a_large_tree_is_pruned_to_its_boughs(adata, monkeypatch):
@@ -118,3 +118,51 @@ def test_a_missing_step_is_named_before_a_figure_opens(adata):
         with pytest.raises(ValueError, match=rf"tl\.{call}"):
             hl.pl.landscape(adata, **{option: True})
     assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize("projection", ["2d", "3d"])
+def test_a_query_is_drawn_on_the_surface_of_its_reference(adata, projection):
+    query = hl.tl.project(hl.datasets.simulated(100, 60, speed=0.5, rng=1), adata, copy=True)
+    ax = hl.pl.landscape(query, reference=adata, projection=projection, attractors=True, flow=True, show=False)
+    (dots,) = of_kind(ax, PathCollection)
+    np.testing.assert_allclose(np.sort(dots.get_offsets(), axis=0), np.sort(query.obsm["X_landscape"], axis=0))
+    assert {text.get_text() for text in ax.texts} == set(adata.obsm["hopland_fates"].columns)
+    if projection == "2d":
+        np.testing.assert_array_equal(
+            ax.images[0].get_array(), hl.pl.landscape(adata, show=False).images[0].get_array()
+        )
+
+
+def test_cells_from_another_map_are_refused(adata):
+    query = hl.tl.project(hl.datasets.simulated(100, 60, rng=1), adata, copy=True)
+    with pytest.raises(ValueError, match="`reference=`"):
+        hl.pl.landscape(query, flow=True)
+    for other in hl.datasets.simulated(100, 60), hl.tl.landscape(adata[:200], copy=True):
+        with pytest.raises(ValueError, match=r"hl\.tl\.project"):
+            hl.pl.landscape(other, reference=adata)
+
+
+def test_overlays_follow_other_keys(adata):
+    hl.tl.landscape(adata, key_added="map")
+    hl.tl.pseudotime(adata, key_added="order")
+    hl.tl.fates(adata, terminal_states={"a": {"lineage": "A"}, "bc": {"lineage": ["B", "C"]}}, key_added="two")
+    del adata.uns["landscape"], adata.obsp["hopland_tree"]
+    ax = hl.pl.landscape(adata, key="map", tree="order", attractors="two", show=False)
+    assert {text.get_text() for text in ax.texts} == {"a", "bc"}
+    assert all(ax.images for ax in hl.pl.fates(adata, key="two", basis="X_map", show=False))
+    assert len(hl.pl.fit(adata, "fates", fates_key="two", show=False).collections) == 2
+
+
+def test_attractors_lie_among_the_last_cells_of_their_fates(adata):
+    for name, place in Scene.of(adata, [], Lookup(), key="landscape", attractors=True).attractors.items():
+        cell = adata.obs.iloc[np.linalg.norm(adata.obsm["X_landscape"] - place, axis=1).argmin()]
+        assert (cell["hopland_fate"], cell["true_time"] > 4) == (name, True)
+
+
+@pytest.mark.parametrize("projection", ["2d", "3d"])
+def test_panels_line_up_whatever_their_legends(adata, projection):
+    axes = hl.pl.landscape(adata, color=["day", "time", "A_1", None], projection=projection, ncols=2, show=False)
+    axes[0].figure.canvas.draw()
+    (left, bottom, width, _) = np.array([ax.get_position().bounds for ax in axes]).T
+    np.testing.assert_allclose([*left[:2], *bottom[::2]], [*left[2:], *bottom[1::2]], atol=0.005)
+    assert np.ptp(width) < 0.005

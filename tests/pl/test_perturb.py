@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_hex
 from matplotlib.container import BarContainer
-from matplotlib.path import Path
 
 import hopland as hl
 
@@ -38,12 +37,11 @@ def test_a_knockout_shows_the_shares_and_empties_its_own_lineage(branching):
 
 def test_a_knockout_raises_the_valley_of_its_own_lineage(branching):
     ground = hl.pl.perturb(branching, "A_1", show=False)[2]
-    (filled,) = [each for each in ground.collections if getattr(each, "filled", False)]
+    (left, right, bottom, top), values = ground.images[0].get_extent(), ground.images[0].get_array()
 
     def change(state):
-        centre = np.median(branching.obsm["X_landscape"][branching.obs["hopland_terminal"] == state], axis=0)
-        inside = [sum(Path(ring).contains_point(centre) for ring in rings if len(ring)) % 2 for rings in filled.allsegs]
-        return filled.layers[np.argmax(inside)]
+        x, y = np.median(branching.obsm["X_landscape"][branching.obs["hopland_terminal"] == state], axis=0)
+        return values[int(len(values) * (y - bottom) / (top - bottom)), int(len(values) * (x - left) / (right - left))]
 
     assert change("A") > max(change("B"), change("C"), 0)
 

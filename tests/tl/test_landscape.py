@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import anndata as ad
 import numpy as np
 import pandas as pd
@@ -37,16 +39,33 @@ def lineage_purity(adata, points):
 
 def test_time_runs_down_the_map_and_lineages_stay_apart(adata):
     points = adata.obsm["X_landscape"]
-    assert np.corrcoef(points[:, 1], adata.obs["true_time"])[0, 1] < -0.85
+    assert np.corrcoef(points[:, 1], adata.obs["true_time"])[0, 1] < -0.95
     assert lineage_purity(adata, points) > 0.85
 
 
-def test_surface_is_the_energy_of_the_decoded_grid(adata):
+def test_surface_is_the_energy_of_the_decoded_expression_among_cells_and_higher_away_from_them(adata):
     (model, points), network = read_landscape(adata), _io.read_fit(adata).network
     surface, height = model.surface, adata.obs["landscape_height"]
-    np.testing.assert_allclose(surface.energy.ravel(), network.energy(model.decoder(surface.points)))
-    np.testing.assert_allclose(height, network.energy(model.decoder(points)), atol=0.01 * height.std())
+    rise = surface.energy - network.energy(model.decoder(surface.points)).reshape(surface.energy.shape)
+    assert 0 <= rise.min() < rise[surface.occupied].mean() < 0.1 * rise[0, 0]
+    assert np.abs(height - network.energy(model.decoder(points))).mean() < 0.01 * np.ptp(height)
     assert np.corrcoef(height, adata.obs["chn_energy"])[0, 1] > 0.8
+
+
+def test_lineages_end_in_valleys_with_ridges_between_them(adata):
+    (model, points), late = read_landscape(adata), adata.obs["true_time"] > 4.5
+    ends = sorted(tuple(np.median(points[late & (adata.obs["lineage"] == name)], axis=0)) for name in "ABC")
+    for pair in pairwise(ends):
+        height = model.surface.height(np.linspace(*pair))
+        assert height.max() > height[[0, -1]].max() + 0.03 * np.ptp(adata.obs["landscape_height"])
+
+
+def test_the_map_follows_the_embedding_that_the_fit_was_given(adata):
+    side = np.arange(adata.n_obs) % 2
+    adata.obsm["X_given"] = np.column_stack([adata.obs["true_time"], side * adata.obs["true_time"]])
+    hl.tl.chn_fit(adata, "time", use_rep="X_given")
+    late = adata.obs["true_time"] > 3
+    assert abs(np.corrcoef(positions(adata)[late, 0], side[late])[0, 1]) > 0.9
 
 
 def test_row_order_does_not_matter_even_when_cells_are_sampled(adata):

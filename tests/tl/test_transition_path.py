@@ -42,6 +42,13 @@ def test_fate_names_stand_for_their_valleys(adata):
     assert adata.obs.loc[path["cell"].iloc[[0, -1]], "hopland_fate"].tolist() == [source, target]
 
 
+def test_other_keys(adata):
+    other = hl.tl.landscape(adata, key_added="map", copy=True)
+    hl.tl.fates(other, terminal_states={"a": {"lineage": "A"}, "rest": {"lineage": ["B", "C"]}}, key_added="two")
+    path = hl.tl.transition_path(other, "a", "rest", key="map", fates_key="two")
+    assert other.obs.loc[path["cell"].iloc[[0, -1]], "two_fate"].tolist() == ["a", "rest"]
+
+
 def test_bad_input_is_refused(adata):
     with pytest.raises(ValueError, match=r"hl\.tl\.landscape"):
         hl.tl.transition_path(hl.datasets.simulated(50), "cell1", "cell2")

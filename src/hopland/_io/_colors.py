@@ -60,7 +60,7 @@ def borrowed_colors(adata: AnnData, key: str, labels: list[str | None]) -> list[
 
 def _spare_colors(used: list[str]) -> Iterator[str]:
     """Yield muted colours, each as far as can be from those used so far."""
-    rgb = np.vstack([colormaps[name](range(20)) for name in ("tab20", "tab20b")])
+    rgb = np.vstack([colormaps[name](range(colormaps[name].N)) for name in ("tab10", "Dark2", "tab20b")])
     # Pale and grey colours would pass for cells without a label.
     gap = cdist(rgb, to_rgba_array([*used, "white", "lightgray", "gray", "black"])).min(axis=1)
     while True:
@@ -75,7 +75,7 @@ def _as_hex(color: Any) -> str | None:
         return to_hex(color)
     name, number = re.fullmatch(r"(.*?) ?(\d*)", str(color), re.S).groups()  # type: ignore[union-attr]
     if name in ("grey", "gray"):
-        return to_hex([min(int(number) / 100, 1)] * 3)
+        return to_hex(str(min(int(number) / 100, 1)))
     if number in _R_SHADES and is_color_like(name):
         return to_hex(_R_SHADES[number] * np.array(to_rgb(name)) / max(*to_rgb(name), 1e-9))
     return None

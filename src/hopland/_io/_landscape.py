@@ -3,15 +3,27 @@
 import numpy as np
 from anndata import AnnData
 
-from .._landscape import Landscape
-from ._keys import FATES, LANDSCAPE
+from .._landscape import Landscape, Surface
+from ._keys import FATES, LANDSCAPE, PROJECTION
 from ._names import computed, unknown
-from ._records import read
+from ._records import Record, has, read, require
 
 
 def read_landscape(adata: AnnData, key: str = LANDSCAPE) -> tuple[Landscape, np.ndarray]:
     """Read the stored landscape, and the cells' positions on it."""
     return read(adata, key, "model", Landscape), read_embedding(adata, f"X_{key}")
+
+
+def has_surface(adata: AnnData, key: str) -> bool:
+    """Whether the cells have a landscape of their own under this key, or that of the reference they were put on."""
+    return has(adata, key) or (has(adata, PROJECTION) and key in adata.uns[PROJECTION].get("surfaces", ()))
+
+
+def read_surface(adata: AnnData, key: str) -> Surface:
+    """Read the surface that the cells lie on."""
+    if has_surface(adata, key) and not has(adata, key):
+        return Record(PROJECTION, require(adata, PROJECTION)["surfaces"]).decode(key, Surface)
+    return read(adata, key, "model", Landscape).surface
 
 
 def read_embedding(adata: AnnData, basis: str) -> np.ndarray:
@@ -25,7 +37,7 @@ def read_embedding(adata: AnnData, basis: str) -> np.ndarray:
     return points[:, :2].astype(float)
 
 
-def read_attractors(adata: AnnData, model: Landscape) -> dict[str, np.ndarray]:
+def read_attractors(adata: AnnData, model: Landscape, fates_key: str = FATES) -> dict[str, np.ndarray]:
     """Place the stable state of each fate on the map."""
-    names, states = (read(adata, FATES, field, np.ndarray) for field in ("names", "states"))
-    return dict(zip(map(str, names), model.encoder(states), strict=True))
+    names, states = (read(adata, fates_key, field, np.ndarray) for field in ("names", "states"))
+    return dict(zip(map(str, names), model.locate(states), strict=True))

@@ -1,4 +1,4 @@
-"""The two frozen maps between expression and the plane."""
+"""The encoder, which puts cells on the plane, and the decoder, which gives the expression at a place."""
 
 from dataclasses import dataclass
 
@@ -20,17 +20,17 @@ def radial_features(scores: np.ndarray, landmarks: np.ndarray, softness: float) 
 
 @dataclass(frozen=True)
 class Encoder:
-    """From expression to the plane: a linear projection, then a radial-basis regression."""
+    """From a cell's state to the plane: a linear projection, then a radial-basis regression."""
 
-    centre: np.ndarray  # genes
-    axes: np.ndarray  # genes × components
+    centre: np.ndarray  # dimensions
+    axes: np.ndarray  # dimensions × components
     landmarks: np.ndarray  # landmarks × components; none makes the encoder linear
     softness: float
     weights: np.ndarray  # (components + landmarks) × 2
     offset: np.ndarray  # 2
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        """Positions (cells × 2) of states (cells × genes)."""
+        """Give the positions (cells × 2) of cells × dimensions."""
         scores = (x - self.centre) @ self.axes
         return radial_features(scores, self.landmarks, self.softness) @ self.weights + self.offset
 
@@ -43,7 +43,9 @@ class Decoder:
     length_scale: float
     weights: np.ndarray  # inducing points × genes
     offset: np.ndarray  # genes
+    slope: np.ndarray | None = None  # of the prior mean along y, for each gene
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        """States (points × genes) at positions (points × 2)."""
-        return rbf(points, self.inducing, self.length_scale) @ self.weights + self.offset
+        """Give the expression (points × genes) at positions (points × 2)."""
+        prior_mean = self.offset if self.slope is None else self.offset + points[:, 1:] * self.slope
+        return rbf(points, self.inducing, self.length_scale) @ self.weights + prior_mean

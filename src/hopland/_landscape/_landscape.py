@@ -5,25 +5,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._numerics import most_central
+from .._numerics import closest, most_central
 from ._chart import Decoder, Encoder
 from ._surface import Surface
 
 
 @dataclass(frozen=True)
 class Landscape:
-    """The maps between expression and the plane, and the energy surface over the plane."""
+    """The maps to and from the plane, and the energy surface over it."""
 
     encoder: Encoder
     decoder: Decoder
     surface: Surface
 
     def flow(self, velocity: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:
-        """How the states at the given positions move on the map under `velocity`, a function of states."""
-        states = self.decoder(points)
-        rates = velocity(states)
-        instant = 1e-4 * states.std(axis=0).mean() / np.abs(rates).mean()
-        return (self.encoder(states + instant * rates) - self.encoder(states)) / instant
+        """Project `velocity`, a function of expression, onto the map: J⁺ v, where J is the decoder's Jacobian."""
+        expression, step = self.decoder(points), 1e-4 * self.decoder.length_scale
+        jacobian = np.stack([(self.decoder(points + shift) - expression) / step for shift in step * np.eye(2)], axis=-1)
+        return np.einsum("pdg,pg->pd", np.linalg.pinv(jacobian), velocity(expression))
+
+    def locate(self, expression: np.ndarray) -> np.ndarray:
+        """Find the positions among the cells whose decoded expression is nearest to each row."""
+        nodes = self.surface.points[self.surface.occupied.ravel()]
+        return nodes[closest(expression, self.decoder(nodes))]
 
 
 def central_point(points: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ _SHARPNESS = 8  # ground as high as the pass costs exp(this) times as much as th
 _DIRECTIONS = np.column_stack([f(np.linspace(0, 2 * np.pi, 128, endpoint=False)) for f in (np.cos, np.sin)])
 
 
-def trodden(surface: Surface, cells: np.ndarray) -> Surface:
+def refined(surface: Surface, cells: np.ndarray) -> Surface:
     """Refine a surface, and shrink its support from the margin that a picture needs to the cells themselves."""
     return surface.resampled(_GRID).supported_by(cells, np.clip(0.45 / np.sqrt(len(cells)), 0.015, 0.04))
 

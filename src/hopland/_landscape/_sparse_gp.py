@@ -39,6 +39,13 @@ class SparseGP:
         precision = cross @ cross.T + self._prior() * (self.noise / self.variance)
         return cho_solve((cholesky(precision, lower=True), True), cross @ y)
 
+    def posterior_variance(self, points: np.ndarray, at: np.ndarray) -> np.ndarray:
+        """Give the variance of an output, without noise, at the positions `at` after it was seen at `points`."""
+        prior, (cross, new) = self._prior(), (rbf(self.inducing, each, self.length_scale) for each in (points, at))
+        precision = prior + cross @ cross.T * (self.variance / self.noise)
+        explained = np.linalg.solve(prior, new) - np.linalg.solve(precision, new)
+        return self.variance * (1 - np.sum(new * explained, axis=0))
+
     def bound(self, points: np.ndarray, y: np.ndarray) -> Bound:
         """Σ_d log N(y_d | 0, Q + noise I) − tr(K − Q) / (2 noise), with Q the Nyström approximation of K."""
         (n, d), identity = y.shape, np.eye(len(self.inducing))

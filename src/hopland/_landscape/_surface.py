@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, map_coordinates
+from scipy.ndimage import gaussian_filter, label, map_coordinates
 
-_REACH = 0.037
-_THIN = 0.2  # in large data, ground needs this share of the density that evenly spread cells would have
+_BANDWIDTHS = 0.024, 0.037  # as shares of the grid's width, for many cells and for few
+_LEAST_SHARE = 0.002  # of the cells, for a population apart from the rest
+_LEAST_DENSITY = 0.2  # in large data, ground needs this share of the density of evenly spread cells
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,22 @@ class Surface:
         low, high = cells.min(axis=0), cells.max(axis=0)
         extent = np.maximum(high - low, 0.25 * np.max(high - low))
         x, y = ((low + high) / 2 + np.linspace(-0.5 - margin, 0.5 + margin, size)[:, None] * extent).T.copy()
-        heights = np.array([energy(np.column_stack([x, np.full(size, row)])) for row in y])
-        return cls(x, y, heights, np.ones_like(heights)).supported_by(cells, _REACH)
+        heights = energy(np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)).reshape(size, size)
+        bandwidth = float(np.clip(1.3 / np.sqrt(len(cells)), *_BANDWIDTHS))
+        surface = cls(x, y, heights, np.ones_like(heights)).supported_by(cells, bandwidth)
+        # An outlier says nothing about the ground around it, so it gets no island.
+        island = label(surface.covered)[0][surface.nodes(cells)]
+        sizes = np.bincount(island)
+        is_kept = sizes >= min(max(3, _LEAST_SHARE * len(cells)), sizes.max())
+        return surface.supported_by(cells[is_kept[island]], bandwidth)
 
-    def supported_by(self, cells: np.ndarray, reach: float) -> Self:
-        """Set the support, with each cell covering a Gaussian patch whose SD is `reach` times the grid's width."""
+    def supported_by(self, cells: np.ndarray, bandwidth: float) -> Self:
+        """Set the support from a Gaussian kernel density of the cells. `bandwidth` is relative to the grid's width."""
         shape = self.energy.shape
         counts = np.bincount(np.ravel_multi_index(self.nodes(cells), shape), minlength=self.energy.size)
-        sd = reach * np.sqrt(np.ptp(self.x) * np.ptp(self.y)) / self.step[::-1]
+        sd = bandwidth * np.sqrt(np.ptp(self.x) * np.ptp(self.y)) / self.step[::-1]
         cells_near = 2 * np.pi * sd.prod() * gaussian_filter(counts.reshape(shape).astype(float), sd, mode="constant")
-        enough = min(max(1, _THIN * 2 * np.pi * reach**2 * len(cells)), cells_near.max())
+        enough = min(max(1, _LEAST_DENSITY * 2 * np.pi * bandwidth**2 * len(cells)), cells_near.max())
         return replace(self, support=-np.expm1(-2 * cells_near / enough))
 
     @property
@@ -53,6 +60,11 @@ class Surface:
         """Which nodes have cells near them."""
         return self.support >= 0.5
 
+    @property
+    def occupied(self) -> np.ndarray:
+        """Which nodes lie among the cells, without the margin that `covered` has."""
+        return self.support >= 0.9 * self.support.max()
+
     def nodes(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Find the row and column of the node nearest to each position."""
         rows, columns = np.rint(self._indices(points)).astype(int).clip(0, len(self.x) - 1)
@@ -61,6 +73,11 @@ class Surface:
     def height(self, points: np.ndarray) -> np.ndarray:
         """Interpolate the energy at any positions (n × 2)."""
         return self.interpolate(self.energy, points)
+
+    def lifted(self, points: np.ndarray) -> np.ndarray:
+        """Add the height to positions (… × 2). The NaN that marks a gap in a line stays one."""
+        heights = self.height(np.nan_to_num(points).reshape(-1, 2)).reshape(*points.shape[:-1], 1)
+        return np.concatenate([points, np.where(np.isnan(points).any(axis=-1, keepdims=True), np.nan, heights)], -1)
 
     def interpolate(self, values: np.ndarray, points: np.ndarray, order: int = 3) -> np.ndarray:
         """Evaluate a spline through values on the grid, which is level beyond the edge."""

@@ -16,7 +16,6 @@ from matplotlib.colors import Colormap, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
-from matplotlib.transforms import Bbox
 from matplotlib.typing import ColorType
 
 from .. import _io
@@ -26,8 +25,11 @@ Drawn: TypeAlias = Figure | Axes | list[Axes] | None
 
 MAX_POINTS = 50_000  # more only cover one another
 MAX_VECTOR_POINTS = 2_000  # more make a PDF slow to open
+_MAX_RIMMED_POINTS = 5_000
 MAX_LEGEND_ENTRIES = 102  # Scanpy's largest palette
+_LEGEND_ROWS = 18
 MISSING_COLOR = "lightgray"
+MISSING_ON_GROUND = "#979085"
 INK = "#1b1f24"
 HALO = [withStroke(linewidth=2.5, foreground="white")]
 
@@ -66,6 +68,15 @@ def panels(
     return [figure.add_subplot(nrows, ncols, i + 1, projection=projection) for i in range(n)]
 
 
+def panels_in_a_row(widths: list[float], height: float, *, ax: Axes | None = None) -> list[Axes]:
+    """Take the user's axes, or open panels of different kinds. One's long labels take no room from the others."""
+    if ax is not None or not widths:
+        return panels(len(widths), ax=ax)
+    figure = plt.figure(figsize=(sum(widths), height), layout="constrained")
+    grid = figure.add_gridspec(1, len(widths), width_ratios=widths)
+    return [figure.add_subplot(grid[i].subgridspec(1, 1)[0]) for i in range(len(widths))]
+
+
 def finish(axes: list[Axes], *, show: bool | None, return_fig: bool = False) -> Drawn:
     """Return the figure, show it, or return the axes (a list only for several panels)."""
     if return_fig:
@@ -92,26 +103,10 @@ def shortened(text: str, limit: int = 30) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-def label_points(ax: Axes, places: Mapping[Any, np.ndarray], **style: Any) -> None:
-    """Name points, each on the side where it covers the fewest earlier names and stays inside the panel."""
-    style = {"color": INK, "weight": "bold", "fontsize": 9, "path_effects": HALO, "zorder": 9, **style}
-    ax.autoscale_view()
-    ax.apply_aspect()
-    taken: list[Bbox] = []
-    for name, place in places.items():
-        label = ax.annotate(plain(name), tuple(place), (0, 0), textcoords="offset points", **style)
-        label.set_in_layout(False)
-        width, height = label.get_window_extent().size
-        gap, anchor = 0.5 * height, ax.transData.transform(place)
-        corners = [
-            (x, y)
-            for y in (gap, -gap - height, gap + height, -gap - 2 * height)
-            for x in (-width / 2, gap / 2, -gap / 2 - width)
-        ]
-        boxes = [Bbox.from_bounds(x, y, width, height) for x, y in anchor + corners]
-        costs = [box.count_overlaps(taken) + 2 - ax.bbox.count_contains([box.min, box.max]) for box in boxes]
-        taken.append(boxes[np.argmin(costs)])
-        label.set_position(np.array(corners[np.argmin(costs)]) * 72 / ax.figure.dpi)
+def joined(lines: Iterable[np.ndarray]) -> np.ndarray:
+    """Join lines (each points × 2) into one, with gaps of NaN between them."""
+    gap = np.full((1, 2), np.nan)
+    return np.vstack([gap, *(part for line in lines for part in (line, gap))])
 
 
 @dataclass(frozen=True)
@@ -151,6 +146,14 @@ class Coloring:
     values: np.ndarray | pd.Categorical | None = None
     palette: Mapping[Any, str] | None = None
 
+    @property
+    def guide_width(self) -> float:
+        """About how many inches the legend or colour bar takes."""
+        if not self.palette or len(self.palette) > MAX_LEGEND_ENTRIES:
+            return 0.0 if self.values is None else 0.5
+        longest = max(len(str(label)) for label in self.palette)
+        return (1 + len(self.palette) // _LEGEND_ROWS) * (0.4 + longest * plt.rcParams["font.size"] / 130)
+
 
 def coloring(adata: AnnData, key: str | None, rows: np.ndarray, lookup: Lookup) -> Coloring:
     """Read the values of an obs column or a gene in the given rows."""
@@ -171,6 +174,11 @@ def coloring(adata: AnnData, key: str | None, rows: np.ndarray, lookup: Lookup) 
     return Coloring(key, categorical(column)[rows], palette(adata, key))
 
 
+def dot_size(n_points: int) -> float:
+    """Choose the area of a dot, in points squared."""
+    return float(np.clip(16_000 / max(n_points, 1), 1.2, 18))
+
+
 def scatter(
     ax: Axes,
     points: np.ndarray,
@@ -179,24 +187,30 @@ def scatter(
     size: float | None = None,
     cmap: str | Colormap | None = None,
     guide: bool = True,
+    on_ground: bool = False,
     **style: Any,
 ) -> PathCollection:
-    """Draw points (n × 2, or n × 3 on 3-D axes) with their legend or colour bar if `guide` is set."""
-    size = float(np.clip(12_000 / max(len(points), 1), 0.8, 22)) if size is None else size
-    style = {"s": size, "linewidths": 0, "rasterized": len(points) > MAX_VECTOR_POINTS, **style}
+    """Draw points (n × 2, or n × 3 on 3-D axes) with their legend or colour bar if `guide` is set.
+
+    Dots `on_ground` must stand out from the landscape. They get a dark rim while they are few enough to be told apart.
+    """
+    size = dot_size(len(points)) if size is None else size
+    is_crowded, missing = len(points) > MAX_VECTOR_POINTS, MISSING_ON_GROUND if on_ground else MISSING_COLOR
+    rim = {"edgecolors": (INK, 0.6), "linewidths": 0.2} if on_ground and len(points) <= _MAX_RIMMED_POINTS else {}
+    style = {"s": size, "linewidths": 0, "rasterized": is_crowded, **rim, **style}
     if colors.values is None:
         style.setdefault("color", "0.2")
     elif isinstance(colors.values, np.ndarray):
         style |= {
             "c": colors.values,
-            "cmap": plt.get_cmap(cmap).with_extremes(bad=MISSING_COLOR),
+            "cmap": plt.get_cmap(cmap).with_extremes(bad=missing),
             "plotnonfinite": True,
         }
     else:
         entries, codes = dict(colors.palette or {}), colors.values.codes
-        style["c"] = to_rgba_array([*entries.values(), MISSING_COLOR])[codes]
+        style["c"] = to_rgba_array([*entries.values(), missing])[codes]
         if guide:
-            legend(ax, entries | ({"NA": MISSING_COLOR} if (codes < 0).any() else {}))
+            legend(ax, entries | ({"NA": missing} if (codes < 0).any() else {}))
     dots = ax.scatter(*points.T, **style)
     if guide and "cmap" in style:
         color_bar(dots, [ax])
@@ -205,7 +219,10 @@ def scatter(
 
 def color_bar(scale: ScalarMappable, axes: list[Axes], label: str = "") -> None:
     """Put an opaque colour bar to the right of the panels."""
-    bar = axes[0].figure.colorbar(scale, ax=axes, shrink=0.6, pad=0.02 / len(axes), aspect=25, label=label)
+    # With `panchor`, a map would move over to its bar and out of line with the panels above and below it.
+    style: dict[str, Any] = {"shrink": 0.6, "pad": 0.02 / len(axes), "aspect": 25, "panchor": False}
+    bar = axes[0].figure.colorbar(scale, ax=axes, label=label, **style)
+    bar.ax.grid(False)
     bar.outline.set_visible(False)
     if bar.solids is not None:
         bar.solids.set_alpha(1)
@@ -223,5 +240,5 @@ def legend(ax: Axes, colors: Mapping[Any, ColorType]) -> None:
         frameon=False,
         handlelength=1,
         handletextpad=0.4,
-        ncols=1 + (len(colors) - 1) // 18,
+        ncols=1 + (len(colors) - 1) // _LEGEND_ROWS,
     )

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from .. import _io
 from ..get._drivers import drivers as ranked
-from ._common import INK, Drawn, finish, label_points, panels, plain, shortened, tidy
+from ._common import INK, Drawn, finish, panels, plain, shortened, tidy
+from ._labels import label_points
 
 _KINDS = {"marker": "0.72", "decider": "#c0392b"}
 
@@ -65,10 +67,15 @@ def drivers(
     table = ranked(adata, gene_symbols=gene_symbols)
     if fate is not None:
         table = table[table["branch"].isin(ranked(adata, fate)["branch"])]
-    order = table.groupby("branch")["onset"].median().sort_values().index
+    if table.empty:
+        raise ValueError("There is nothing to draw: no branch has genes that differ. Drivers need at least two fates.")
+    # A branch's name lists its fates, so it is longer than the name of any branch after it.
+    order = sorted(table["branch"].unique(), key=lambda name: (-len(name), name))
     axes = panels(len(order), ax=ax, ncols=ncols, size=(4.4, 4.0))
     for panel, branch in zip(axes, order, strict=True):
         _draw_branch(panel, table[table["branch"] == branch], n_genes)
+    key = [Line2D([], [], marker="o", linestyle="", color=color, label=kind) for kind, color in _KINDS.items()]
+    axes[0].legend(handles=key[::-1], loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
     return finish(axes, show=show, return_fig=return_fig)
 
 
@@ -94,10 +101,10 @@ def _draw_branch(ax: Axes, genes: pd.DataFrame, n_genes: int) -> None:
             weight="bold",
         )
         named |= dict(zip(side.index[:n_genes], points, strict=False))
-    limit = 1.25 * genes["difference"].max()
+    limit = 1.3 * genes["difference"].max()
     ax.axhline(0, color=INK, linewidth=0.6)
     ax.margins(x=0.15)
     ax.set(xlabel="pseudotime of onset", ylabel="difference, in SDs", ylim=(-limit, limit))
     ax.yaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
     tidy(ax)
-    label_points(ax, named, fontsize=8, weight="normal")
+    label_points(ax, named, gap=5, fontsize=8, weight="normal")

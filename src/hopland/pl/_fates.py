@@ -3,15 +3,33 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
+import matplotlib.pyplot as plt
+import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 
 from .. import _io
+from .._io._colors import fate_colors
 from ..get._lineage_tree import lineage_tree
-from ._common import Coloring, Drawn, Lookup, as_list, coloring, finish, panels, plain, scatter, shown_cells
+from ._common import (
+    MAX_POINTS,
+    Coloring,
+    Drawn,
+    Lookup,
+    as_list,
+    color_bar,
+    coloring,
+    finish,
+    panels,
+    plain,
+    scatter,
+    shown_cells,
+)
 from ._map import Map
 from ._tree import draw_tree
+
+_MAX_LARGE_PANELS = 6
 
 
 def fates(
@@ -36,7 +54,7 @@ def fates(
 
     On the tree, a cell stands at its pseudotime, between the branches in proportion to its probabilities of their
     fates, with a little jitter. A grey bar marks the 90% interval of each branch.
-    Of more than 50,000 cells, a random 50,000 are drawn.
+    Of more than 50,000 cells, a random 50,000 are drawn, or a quarter as many on the maps of over 6 fates.
 
     Parameters
     ----------
@@ -90,34 +108,34 @@ def fates(
     _io.check_choice("kind", kind, ("map", "tree"))
     if (color if kind == "map" else fates) is not None:
         raise ValueError('`fates` chooses the panels of kind="map", and `color` those of kind="tree".')
-    rows = shown_cells(adata.n_obs)
-    probabilities = _io.read_slot(adata, key, "obsm", key).iloc[rows]
+    probabilities = _io.read_slot(adata, key, "obsm", key)
     style: dict[str, Any] = {"size": size, "cmap": cmap}
+    width, height = plt.rcParams["figure.figsize"]
 
     if kind == "tree":
-        tree = lineage_tree(adata, pseudotime_key, fates_key=key)
+        tree, rows = lineage_tree(adata, pseudotime_key, fates_key=key), shown_cells(adata.n_obs)
         lookup = Lookup.of_fit(adata, None, gene_symbols, use_raw)
         colorings = [coloring(adata, name or _io.fate_column(key), rows, lookup) for name in as_list(color)]
-        time = _io.obs_column(adata, pseudotime_key).to_numpy(float)[rows]
-        axes = panels(len(colorings), ax=ax, ncols=ncols)
+        time, shades = _io.obs_column(adata, pseudotime_key).to_numpy(float)[rows], fate_colors(adata, key)
+        axes = panels(len(colorings), ax=ax, ncols=ncols, size=(width, max(height, 1 + 0.25 * len(shades))))
         for panel, colors in zip(axes, colorings, strict=True):
-            draw_tree(panel, tree, probabilities, time, colors, **style)
+            draw_tree(panel, tree, probabilities.iloc[rows], time, colors, shades, guide=color is not None, **style)
+            panel.set_title("likeliest fate" if color is None else plain(colors.key))
         return finish(axes, show=show, return_fig=return_fig)
 
     names = list(probabilities.columns) if fates is None else _io.as_names(fates)
     for name in names:
         if name not in probabilities.columns:
             raise _io.unknown(name, f"adata.obsm[{key!r}]", probabilities.columns)
-    plane = Map.of(adata, basis)
-    axes = panels(len(names), ax=ax, ncols=ncols)
+    is_small = len(names) > _MAX_LARGE_PANELS
+    plane, side = Map.of(adata, basis, MAX_POINTS // (4 if is_small else 1)), height * (0.55 if is_small else 0.8)
+    axes = panels(len(names), ax=ax, ncols=ncols, size=(side + 0.9 / np.clip(len(names), 1, ncols), side))
+    style |= {"vmin": 0, "vmax": 1, "zorder": 4, "guide": False, "on_ground": plane.scene is not None}
     for panel, name in zip(axes, names, strict=True):
         plane.draw(panel)
-        bar = scatter(
-            panel, plane.points, Coloring(name, probabilities[name].to_numpy()), vmin=0, vmax=1, zorder=4, **style
-        ).colorbar
-        assert bar is not None
-        bar.set_label("probability")
-        if panel is not axes[-1]:
-            bar.remove()
+        values = probabilities[name].to_numpy()[plane.rows]
+        order = np.argsort(values)  # The likeliest cells go on top, or a rare fate would not show.
+        dots = scatter(panel, plane.points[order], Coloring(name, values[order]), **style)
         panel.set_title(plain(name))
+    color_bar(dots, [axes[min(len(axes), ncols) - 1]], "probability")
     return finish(axes, show=show, return_fig=return_fig)

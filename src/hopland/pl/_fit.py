@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -20,6 +21,7 @@ def fit(
     adata: AnnData,
     kind: str | Iterable[str] | None = None,
     *,
+    fates_key: str = _io.FATES,
     ax: Axes | None = None,
     show: bool | None = None,
     return_fig: bool = False,
@@ -44,6 +46,8 @@ def fit(
         `"fates"`
             After :func:`~hopland.tl.fates`: how often simulations of the network reach each fate, against the stored
             probabilities. A fate with no valley in the network is marked.
+    fates_key
+        The `key_added` of the fates.
     ax
         Axes to draw a single panel on.
     show
@@ -69,13 +73,14 @@ def fit(
     painters["energy"] = lambda ax: _draw_energy(ax, adata, recipe)
     if "stages" in record:
         painters["error"] = lambda ax: _draw_errors(ax, record["stages"], recipe)
-    if _io.has(adata, _io.FATES) and "simulated" in adata.uns[_io.FATES]:
-        painters["fates"] = lambda ax: _draw_fates(ax, adata)
+    if (fates_key != _io.FATES or _io.has(adata, fates_key)) and "simulated" in _io.require(adata, fates_key):
+        painters["fates"] = lambda ax: _draw_fates(ax, adata, fates_key)
     kinds = list(painters) if kind is None else as_list(kind)
     for name in kinds:
         _io.check_choice("kind", name, list(painters))
 
-    axes = panels(len(kinds), ax=ax)
+    height = plt.rcParams["figure.figsize"][1] * 0.75
+    axes = panels(len(kinds), ax=ax, size=(1.1 * height, height))
     for panel, name in zip(axes, kinds, strict=True):
         painters[name](panel)
         tidy(panel)
@@ -112,10 +117,10 @@ def _draw_errors(ax: Axes, stages: Mapping[str, Any], recipe: _io.Recipe) -> Non
     _name_stages(ax, stages["time"][1:], recipe)
 
 
-def _draw_fates(ax: Axes, adata: AnnData) -> None:
+def _draw_fates(ax: Axes, adata: AnnData, key: str) -> None:
     """Plot the means of cells that have similar stored probabilities, since one cell's few runs are noisy."""
-    record = _io.require(adata, _io.FATES)
-    stored, simulated, colors = record["stored"], record["simulated"], fate_colors(adata, _io.FATES)
+    record = _io.require(adata, key)
+    stored, simulated, colors = record["stored"], record["simulated"], fate_colors(adata, key)
     ax.plot([0, 1], [0, 1], color=_BASELINE, linewidth=0.8, zorder=1)
     for (name, color), ours, theirs, has_valley in zip(
         colors.items(), stored.T, simulated.T, record["has_valley"], strict=True
@@ -125,7 +130,7 @@ def _draw_fates(ax: Axes, adata: AnnData) -> None:
         ax.scatter(
             means["x"].mean(),
             means["y"].mean(),
-            s=8 + 1.5 * means.size(),
+            s=14 + 7 * np.sqrt(means.size()),
             color=color,
             marker="o" if has_valley else "X",
             alpha=0.8,

@@ -1,61 +1,68 @@
-"""How the ground looks: its colours, light, fading edge and contour lines."""
+"""How the ground looks from above: its colours, light, fading edge and contour lines."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import LightSource, LinearSegmentedColormap, Normalize, to_rgb
-from matplotlib.contour import ContourSet
-from matplotlib.typing import ColorType
+from contourpy import contour_generator
+from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from .._landscape import Surface
-from ._common import INK
 
-# Dark is low and light is high, as in the paper. It is muted, so that the cells' own colours stand out.
-SHADES = LinearSegmentedColormap.from_list("ground", ["#69727e", "#959fa6", "#bfc4bf", "#e2dcc9", "#f7eed6"])
+# Low ground is darker, as in the paper. All of it is pale and muted, so that cells of any colour stand out.
+SHADES = LinearSegmentedColormap.from_list("ground", ["#a9bfd1", "#c9d6d8", "#e6e4d3", "#f8efd6"])
 PATH_COLOR = "#d7191c"
+SUN = np.array([-0.72, 0.12, 0.68])  # from the left, so that it falls across the valleys
 
-_N_CONTOURS = 18
-_FADE = 0.1, 0.6  # the support at which the ground starts to show, and at which it is opaque
+_N_CONTOURS = 16
+_FADE = 0.2, 0.55  # the support at which the ground starts to show, and at which it is opaque
 
 
 @dataclass(frozen=True)
 class Ground:
-    """A surface, finely resampled and coloured."""
+    """A surface, finely resampled, with the range of heights that its colours and contours span."""
 
     surface: Surface
-    limits: tuple[float, float]  # the lowest and highest ground that cells cover
-    colors: np.ndarray  # rows × columns × RGBA
+    limits: tuple[float, float]
 
     @classmethod
     def of(cls, surface: Surface, size: int = 180) -> Self:
-        """Colour the ground by height, light it from the upper left, and fade it by its support."""
+        """Span the heights among the cells, so that the high ground around them does not use up the scale."""
         surface = surface.resampled(size)
-        limits = surface.energy[surface.covered].min(), surface.energy[surface.covered].max()
-        height = Normalize(*limits)(surface.energy).data
-        dx, dy = surface.step / np.sqrt(np.ptp(surface.x) * np.ptp(surface.y))
-        slope_y, slope_x = np.gradient(0.3 * height, dy, dx)
-        light = LightSource(azdeg=315, altdeg=50).direction
-        lit = (light[2] - slope_x * light[0] - slope_y * light[1]) / np.sqrt(1 + slope_x**2 + slope_y**2)
-        colors = SHADES(height)
-        colors[..., :3] *= 1 + 0.22 * (lit - light[2])[..., None]
-        colors[..., 3] = np.interp(surface.support, _FADE, [0, 1])
-        return cls(surface, limits, colors.clip(0, 1))
+        heights = surface.energy[surface.occupied]
+        return cls(surface, (heights.min(), heights.max()))
 
     @property
-    def visible(self) -> np.ndarray:
-        """Which nodes are drawn at all."""
-        return self.colors[..., 3] > 0
+    def opacity(self) -> np.ndarray:
+        """Fade the map away from the cells."""
+        return np.interp(self.surface.support, _FADE, [0, 1])
 
-    def opaque(self, background: ColorType) -> np.ndarray:
-        """Blend the colours into the background (RGB), since translucent facets show their seams in 3-D."""
-        colors, opacity = np.split(self.colors, [3], axis=-1)
-        return np.clip(opacity * colors + (1 - opacity) * to_rgb(background), 0, 1)
+    @property
+    def extent(self) -> tuple[float, float, float, float]:
+        """The left, right, lower and upper edge of an image that has a pixel at each node."""
+        (x, y), (dx, dy) = (self.surface.x, self.surface.y), self.surface.step / 2
+        return x[0] - dx, x[-1] + dx, y[0] - dy, y[-1] + dy
 
-    def draw_contours(self, ax: Axes) -> ContourSet:
-        """Draw lines of equal height."""
-        heights = np.ma.masked_where(self.colors[..., 3] < 0.5, self.surface.energy)
-        levels = np.unique(np.linspace(*self.limits, _N_CONTOURS + 2)[1:-1])
-        style: dict[str, Any] = {"colors": INK, "linewidths": 0.35, "alpha": 0.4, "linestyles": "solid", "zorder": 2}
-        return ax.contour(*np.meshgrid(self.surface.x, self.surface.y), heights, levels=levels, **style)
+    def shades(self, energy: np.ndarray) -> np.ndarray:
+        """Give the RGB colour of each height."""
+        return SHADES(Normalize(*self.limits)(energy).data)[..., :3]
+
+    def image(self) -> np.ndarray:
+        """Give the map as rows × columns × RGBA, with soft hill shading."""
+        surface = self.surface
+        dx, dy = surface.step / np.sqrt(np.ptp(surface.x) * np.ptp(surface.y))
+        slope_y, slope_x = np.gradient(0.2 * Normalize(*self.limits)(surface.energy).data, dy, dx)
+        light = 1 + 0.13 * (sunlight(slope_x, slope_y) - SUN[2])
+        return np.dstack([self.shades(surface.energy) * light[..., None], self.opacity]).clip(0, 1)
+
+    def contours(self) -> list[np.ndarray]:
+        """Trace lines of equal height, each points × 2. Ground without cells has none."""
+        surface = self.surface
+        tracer = contour_generator(surface.x, surface.y, np.ma.masked_where(self.opacity < 0.5, surface.energy))
+        levels = np.linspace(*self.limits, _N_CONTOURS + 2)[1:-1]
+        return [np.asarray(line) for level in levels for line in tracer.lines(level)]
+
+
+def sunlight(slope_x: np.ndarray, slope_y: np.ndarray) -> np.ndarray:
+    """Give the cosine of the angle between the sun and the ground's normal (Lambert's law)."""
+    return (SUN[2] - slope_x * SUN[0] - slope_y * SUN[1]) / np.sqrt(1 + slope_x**2 + slope_y**2)

@@ -4,7 +4,6 @@ import html
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-import matplotlib.figure
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -12,7 +11,8 @@ from matplotlib.colors import to_hex
 
 from .. import _io
 from .._feedback import import_extra
-from ._common import INK, MAX_LEGEND_ENTRIES, MISSING_COLOR, Coloring, Lookup, as_list
+from ._block import Block
+from ._common import INK, MAX_LEGEND_ENTRIES, MISSING_ON_GROUND, Coloring, Lookup, as_list, joined
 from ._ground import PATH_COLOR, SHADES
 from ._scene import Scene
 
@@ -26,9 +26,10 @@ def interactive(
     adata: AnnData,
     *,
     color: str | Iterable[str] | None = None,
-    tree: bool = False,
+    reference: AnnData | None = None,
+    tree: bool | str = False,
     flow: bool = False,
-    attractors: bool = False,
+    attractors: bool | str = False,
     paga: bool = False,
     path: pd.DataFrame | None = None,
     key: str = _io.LANDSCAPE,
@@ -49,7 +50,7 @@ def interactive(
         Cells after :func:`~hopland.tl.landscape`.
     color
         Columns of `obs` or genes. A menu switches between them, and hovering shows them all.
-    tree, flow, attractors, paga, path, key, layer, gene_symbols, use_raw
+    reference, tree, flow, attractors, paga, path, key, layer, gene_symbols, use_raw
         As in :func:`~hopland.pl.landscape`.
     size
         Diameter of a cell's dot, in pixels.
@@ -73,6 +74,7 @@ def interactive(
         keys,
         Lookup.of_fit(adata, layer, gene_symbols, use_raw),
         key=key,
+        reference=reference,
         tree=tree,
         flow=flow,
         attractors=attractors,
@@ -82,7 +84,8 @@ def interactive(
     hover = _hover_text(adata, scene)
     size = float(np.clip(100 / np.sqrt(len(scene.rows)), 1.5, 4.5)) if size is None else size
 
-    fixed = [*_ground(scene), *_overlays(scene)]
+    block = Block.of(scene.ground, scene.cells)
+    fixed = [*_ground(scene, block), *_overlays(scene)]
     groups = [list(_cells(scene, colors, hover, size)) for colors in scene.colorings]
     switched = [trace | {"visible": group is groups[0]} for group in groups for trace in group]
     buttons = [
@@ -93,7 +96,6 @@ def interactive(
         }
         for name, shown in zip(keys, groups, strict=True)
     ]
-    width, depth = np.ptp(scene.surface.x), np.ptp(scene.surface.y)
     layout = {
         "template": "simple_white",
         "margin": dict.fromkeys("lrtb", 10),
@@ -101,8 +103,8 @@ def interactive(
         "updatemenus": [{"buttons": buttons, "x": 0, "xanchor": "left"}] if len(buttons) > 1 else [],
         "scene": {
             **{f"{axis}axis": {"visible": False, "showspikes": False} for axis in "xyz"},
-            "aspectratio": {"x": 1.5 * width / max(width, depth), "y": 1.5 * depth / max(width, depth), "z": 0.55},
-            "camera": {"eye": {"x": 0.4, "y": -1.3, "z": 1.0}, "center": {"z": -0.15}},
+            "aspectratio": dict(zip("xyz", 1.25 * block.aspect, strict=True)),
+            "camera": {"eye": {"x": 0.1, "y": -1.55, "z": 1.1}, "center": {"z": -0.15}},
         },
     }
     return go.Figure(fixed + switched, layout)
@@ -122,26 +124,19 @@ def _hover_text(adata: AnnData, scene: Scene) -> np.ndarray:
     return np.array(["<br>".join(cell) for cell in zip(*lines, strict=True)], object)
 
 
-def _ground(scene: Scene) -> Iterator[dict[str, Any]]:
-    ground, size = scene.ground, len(scene.ground.surface.x)
-    corners = np.flatnonzero(np.pad(ground.visible[:-1, :-1], (0, 1)))
-    nodes = corners[:, None, None] + np.array([[0, 1, size], [1, size + 1, size]])
-    used, triangles = np.unique(nodes, return_inverse=True)
-    vertices = np.column_stack([ground.surface.points, ground.surface.energy.ravel()])[used].astype(np.float32)
+def _ground(scene: Scene, block: Block) -> Iterator[dict[str, Any]]:
+    vertices, colors, triangles = block.mesh()
     yield {
         "type": "mesh3d",
-        **dict(zip("xyzijk", [*vertices.T, *triangles.reshape(-1, 3).T], strict=True)),
-        "vertexcolor": np.rint(255 * ground.opaque("white").reshape(-1, 3)[used]).astype(np.uint8),
+        **dict(zip("xyzijk", [*vertices.T.astype(np.float32), *triangles.T], strict=True)),
+        "vertexcolor": np.rint(255 * colors).astype(np.uint8),
         "lighting": {"ambient": 1, "diffuse": 0, "specular": 0, "fresnel": 0},
         "hoverinfo": "skip",
     }
-    contours = [
-        line for level in ground.draw_contours(matplotlib.figure.Figure().add_subplot()).allsegs for line in level
-    ]
-    yield _lines(scene, contours, "#66727e", 1, above=0.002)
+    yield _lines(scene, [*block.sections(), block.outline()], "#66727e", 1, above=0.004)
     bar = {"title": {"text": "energy"}, "orientation": "h", "len": 0.3, "thickness": 10, "y": 0, "nticks": 4}
     shades = [to_hex(shade) for shade in SHADES(np.linspace(0, 1, 9))]
-    scale = {"color": ground.limits, "colorscale": shades, "colorbar": bar}
+    scale = {"color": scene.ground.limits, "colorscale": shades, "colorbar": bar}
     yield _trace(scene, np.full((2, 2), np.nan), mode="markers", marker=scale)
 
 
@@ -156,7 +151,7 @@ def _cells(scene: Scene, colors: Coloring, hover: np.ndarray, size: float) -> It
     elif colors.values is None or colors.palette is None or len(colors.palette) > MAX_LEGEND_ENTRIES:
         yield dots(slice(None), color=INK)
     else:
-        for code, (name, shade) in [*enumerate(colors.palette.items()), (-1, ("NA", MISSING_COLOR))]:
+        for code, (name, shade) in [*enumerate(colors.palette.items()), (-1, ("NA", MISSING_ON_GROUND))]:
             if (members := colors.values.codes == code).any():
                 yield dots(members, name, color=shade)
 
@@ -179,9 +174,7 @@ def _overlays(scene: Scene) -> Iterator[dict[str, Any]]:
 def _lines(
     scene: Scene, lines: Iterable[np.ndarray], color: str, width: float, above: float = _ABOVE
 ) -> dict[str, Any]:
-    gap = np.full((1, 2), np.nan)
-    points = np.vstack([gap, *(part for line in lines for part in (line, gap))])
-    return _trace(scene, points, above, mode="lines", line={"color": color, "width": width})
+    return _trace(scene, joined(lines), above, mode="lines", line={"color": color, "width": width})
 
 
 def _marks(scene: Scene, places: Mapping[str, np.ndarray], symbol: str) -> dict[str, Any]:
@@ -193,7 +186,5 @@ def _marks(scene: Scene, places: Mapping[str, np.ndarray], symbol: str) -> dict[
 
 
 def _trace(scene: Scene, points: np.ndarray, above: float = _ABOVE, **style: Any) -> dict[str, Any]:
-    x, y = points.T.astype(np.float32)
-    z = scene.surface.height(np.nan_to_num(points)) + above * np.ptp(scene.ground.limits)
-    z[np.isnan(x)] = np.nan
+    x, y, z = (scene.surface.lifted(points) + np.array([0, 0, above * np.ptp(scene.surface.energy)])).T.astype("f4")
     return {"type": "scatter3d", "x": x, "y": y, "z": z, "showlegend": False, "hoverinfo": "skip", **style}

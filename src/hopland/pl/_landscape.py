@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 from typing import Literal
 
+import matplotlib.pyplot as plt
 import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 
 from .. import _io
+from ._block import Block
 from ._common import Drawn, Lookup, as_list, finish, panels, plain
-from ._relief import draw_cells, draw_energy_scale, draw_map, draw_overlays, draw_relief
+from ._landscape_panel import LandscapePanel
 from ._scene import Scene
 
 
@@ -19,9 +21,10 @@ def landscape(
     *,
     color: str | Iterable[str] | None = None,
     projection: Literal["2d", "3d"] = "2d",
-    tree: bool = False,
+    reference: AnnData | None = None,
+    tree: bool | str = False,
     flow: bool = False,
-    attractors: bool = False,
+    attractors: bool | str = False,
     paga: bool = False,
     path: pd.DataFrame | None = None,
     key: str = _io.LANDSCAPE,
@@ -30,7 +33,7 @@ def landscape(
     use_raw: bool | None = None,
     size: float | None = None,
     cmap: str | Colormap | None = None,
-    view: tuple[float, float] = (45, -75),
+    view: tuple[float, float] | None = None,
     ncols: int = 4,
     ax: Axes | None = None,
     show: bool | None = None,
@@ -38,24 +41,27 @@ def landscape(
 ) -> Drawn:
     """Draw the cells on the energy surface, as a contour map or in three dimensions.
 
-    Low ground is dark, and the surface fades out where there are no cells.
+    Low ground is blue and high ground is sand. Ground without cells is an extrapolation: the map fades it out, and the
+    3-D view leaves it without colour. In that view, hills hide the cells behind them.
     Of more than 50,000 cells, a random 50,000 are drawn.
 
     Parameters
     ----------
     adata
-        Cells after :func:`~hopland.tl.landscape`.
+        Cells after :func:`~hopland.tl.landscape`, or after :func:`~hopland.tl.project`.
     color
         Columns of `obs` or genes, one a panel.
     projection
         `"2d"` for the contour map, `"3d"` for the surface.
+    reference
+        For projected cells, the object that they were put on. The surface, tree, flow and attractors come from it.
     tree
-        Join the cells by the spanning tree of :func:`~hopland.tl.pseudotime`. A tree of over 600 edges loses
-        its outer twigs.
+        Join the cells by the spanning tree of :func:`~hopland.tl.pseudotime`. Give `True`, or its `key_added`.
+        A tree of over 600 edges is pruned from its leaves.
     flow
         Draw lines along which the network moves the cells.
     attractors
-        Mark and name the stable states of :func:`~hopland.tl.fates`.
+        Mark and name the stable states of :func:`~hopland.tl.fates`. Give `True`, or its `key_added`.
     paga
         Draw the graph of :func:`scanpy.tl.paga`, without links weaker than 0.05.
     path
@@ -73,7 +79,8 @@ def landscape(
     cmap
         Colour map for numbers.
     view
-        Elevation and azimuth of the 3-D view, in degrees.
+        Elevation and azimuth of the 3-D view, in degrees. The default is from the front (azimuth −90), and just high
+        enough to show nearly all cells.
     ncols
         Panels in a row.
     ax
@@ -102,20 +109,22 @@ def landscape(
         as_list(color),
         Lookup.of_fit(adata, layer, gene_symbols, use_raw),
         key=key,
+        reference=reference,
         tree=tree,
         flow=flow,
         attractors=attractors,
         paga=paga,
         path=path,
     )
-    axes = panels(len(scene.colorings), ax=ax, ncols=ncols, projection="3d" if projection == "3d" else None)
-    for panel, colors in zip(axes, scene.colorings, strict=True):
-        if projection == "3d":
-            draw_relief(panel, scene, view)
-        else:
-            draw_map(panel, scene)
-        draw_cells(panel, scene, colors, size, cmap)
-        draw_overlays(panel, scene)
-        panel.set_title(plain(colors.key or ""))
-    draw_energy_scale(axes[(len(axes) - 1) // ncols * ncols], scene)
+    block = Block.of(scene.ground, scene.cells) if projection == "3d" else None
+    kind, height = None if block is None else "3d", plt.rcParams["figure.figsize"][1]
+    width = height + max((colors.guide_width for colors in scene.colorings), default=0)
+    axes = panels(len(scene.colorings), ax=ax, ncols=ncols, projection=kind, size=(width, height))
+    for index, (each, colors) in enumerate(zip(axes, scene.colorings, strict=True)):
+        panel = LandscapePanel.flat(each, scene) if block is None else LandscapePanel.raised(each, scene, block, view)
+        panel.cells(colors, size, cmap)
+        panel.overlays()
+        each.set_title(plain(colors.key or ""))
+        if index == (len(axes) - 1) // ncols * ncols:
+            panel.energy_scale()
     return finish(axes, show=show, return_fig=return_fig)

@@ -8,10 +8,10 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import _io
-from .._io._landscape import read_embedding
+from .._io._landscape import has_surface, read_embedding
 from .._landscape import quick_layout
-from ._common import Lookup, shown_cells
-from ._relief import draw_map
+from ._common import MAX_POINTS, Lookup, shown_cells
+from ._landscape_panel import LandscapePanel
 from ._scene import Scene
 
 
@@ -21,24 +21,27 @@ class Map:
 
     rows: np.ndarray
     points: np.ndarray
-    scene: Scene | None
+    scene: Scene | None = None
+    key: str | None = None  # of the landscape
 
     @classmethod
-    def of(cls, adata: AnnData, basis: str | None) -> Self:
+    def of(cls, adata: AnnData, basis: str | None, max_cells: int = MAX_POINTS) -> Self:
         """Use the named embedding. The default is the landscape, else a UMAP, else the states laid flat."""
-        rows = shown_cells(adata.n_obs)
+        rows = shown_cells(adata.n_obs, max_cells)
         basis = basis or next((key for key in (_io.LANDSCAPE, "umap") if f"X_{key}" in adata.obsm), None)
         if basis is None:
             z = np.asarray(_io.read_slot(adata, _io.STATES, "obsm", _io.COORDINATES))
-            return cls(rows, quick_layout(z[rows]), None)
+            return cls(rows, quick_layout(z[rows]))
+        key = basis.removeprefix("X_")
         # A missing landscape counts as one, so that its error names the call to make.
-        has_ground = _io.has(adata, basis) or (basis == _io.LANDSCAPE and f"X_{basis}" not in adata.obsm)
-        scene = Scene.of(adata, [], Lookup(), key=basis) if has_ground else None
-        return cls(rows, read_embedding(adata, basis)[rows], scene)
+        if has_surface(adata, key) or (key == _io.LANDSCAPE and f"X_{key}" not in adata.obsm):
+            scene = Scene.of(adata, [], Lookup(), key=key)
+            return cls(rows, read_embedding(adata, f"X_{key}")[rows], scene, key)
+        return cls(rows, read_embedding(adata, basis)[rows])
 
-    def draw(self, ax: Axes) -> None:
-        """Prepare a panel for the cells."""
+    def draw(self, ax: Axes, *, shaded: bool = True) -> None:
+        """Prepare a panel for the cells. Unless it is `shaded`, a landscape shows only its contours."""
         if self.scene is not None:
-            draw_map(ax, self.scene)
-        ax.set(anchor="C", aspect="equal")
+            LandscapePanel.flat(ax, self.scene, shaded=shaded)
+        ax.set_aspect("equal")
         ax.set_axis_off()

@@ -82,15 +82,15 @@ def network(
     places[shown] = 1j * np.exp(-2j * np.pi * (np.arange(len(shown)) + 0.5) / len(shown))
 
     radius = max(1.6, 0.022 * len(shown))  # in inches, with room on the rim for every name
-    reach = 1.1 + 0.085 * min(max(map(len, edges.labels[shown])), 25) / radius
-    (ax,) = panels(1, ax=ax, size=(2 * reach * radius, 2 * reach * radius + 0.4))
+    limit = 1.1 + 0.085 * min(max(map(len, edges.labels[shown])), 25) / radius
+    (ax,) = panels(1, ax=ax, size=(2 * limit * radius, 2 * limit * radius + 0.4))
     _draw_chords(ax, places[ends], edges.directed, **edges.attributes(ends, stability=edges.stability is not None))
     strength = edges.strength[shown]
     ax.scatter(
         places[shown].real, places[shown].imag, 6 + 70 * strength / strength.max(), INK, edgecolors="white", zorder=3
     )
     _draw_names(ax, places[shown], edges.labels[shown], np.isin(shown, [] if named is None else named))
-    ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+    ax.set(xlim=(-limit, limit), ylim=(-limit, limit), aspect="equal")
     ax.set_axis_off()
     return finish([ax], show=show, return_fig=return_fig)
 

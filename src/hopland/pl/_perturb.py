@@ -11,7 +11,7 @@ from .._io._colors import fate_colors
 from .._io._landscape import read_landscape
 from .._io._perturbations import direct_effects, stored_perturbation
 from .._numerics import kernel_weights, squared_distances, thinned
-from ._common import INK, Coloring, Drawn, color_bar, finish, panels, plain, scatter, shortened, tidy
+from ._common import INK, Coloring, Drawn, color_bar, finish, panels, panels_in_a_row, plain, scatter, shortened, tidy
 from ._map import Map
 
 _BLOCKED = "0.25"
@@ -31,7 +31,9 @@ def perturb(
     """Draw the latest screen as ranked bars, or show what one of its perturbations does.
 
     In the bars, fates that lose cells stack to the left and those that gain to the right, with the share that is
-    blocked. For one perturbation, the map shows where cells end more often (red) and less (blue). If the map is a
+    blocked. A name is faint if its stability is under a half.
+
+    For one perturbation, the map shows where cells end more often (red) and less (blue). If the map is a
     landscape, a last panel shows where the ground rises (red) and sinks (blue).
 
     Parameters
@@ -80,9 +82,11 @@ def perturb(
 
     row, plane = stored_perturbation(adata, perturbation)[1], Map.of(adata, basis)
     gain = _gain(adata, record, row, plane.rows)
-    axes = panels(1 if ax is not None else 2 + (plane.scene is not None), ax=ax, size=(4.2, 3.8))
+    has_model, height = plane.key is not None and _io.has(adata, plane.key), max(3.6, 1 + 0.2 * len(colors))
+    widths = [3.6, *[min(height, 5) + 0.8] * (1 + has_model)]
+    axes = panels_in_a_row(widths if ax is None else widths[1:2], height, ax=ax)
     on_map = axes[len(axes) > 1]
-    plane.draw(on_map)
+    plane.draw(on_map, shaded=False)
     limit, order = np.abs(gain).max() + 1e-9, np.argsort(np.abs(gain))
     dots = scatter(
         on_map,
@@ -100,7 +104,7 @@ def perturb(
     if ax is None:
         _draw_shifts(axes[0], table.iloc[row], colors)
     if len(axes) == 3:
-        _draw_ground(axes[2], adata, plane, basis or _io.LANDSCAPE, record["levels"][row])
+        _draw_ground(axes[2], adata, plane, record["levels"][row])
     return finish(axes, show=show, return_fig=return_fig)
 
 
@@ -135,10 +139,15 @@ def _draw_shifts(ax: Axes, row: pd.Series, colors: dict[str, str]) -> None:
         0.36,
         xerr=[*error, np.nan],
         color=[*colors.values(), _BLOCKED],
+        error_kw={"linewidth": 0.8},
     )
     ax.set_yticks(places, [*map(plain, colors), "blocked"])
-    ax.set(xlabel="share of cells", ylim=(len(colors) + 0.6, -0.6), title=plain(shortened(str(row.name))))
-    ax.legend(loc="lower right", frameon=False, fontsize=8)
+    ax.set(
+        xlabel="share of cells",
+        ylim=(len(colors) + 0.6, -0.75 - 0.04 * len(colors)),
+        title=plain(shortened(str(row.name))),
+    )
+    ax.legend(loc="upper right", frameon=False, fontsize=8, borderaxespad=0, handlelength=1)
     tidy(ax)
 
 
@@ -151,19 +160,21 @@ def _gain(adata: AnnData, record: _io.Record, row: int, rows: np.ndarray) -> np.
     return ((after - before) / before.max())[nearest]
 
 
-def _draw_ground(ax: Axes, adata: AnnData, plane: Map, key: str, levels: np.ndarray) -> None:
+def _draw_ground(ax: Axes, adata: AnnData, plane: Map, levels: np.ndarray) -> None:
     """Colour the map by the change in energy when the genes are held and their targets follow."""
-    assert plane.scene is not None
-    fit, surface = _io.read_fit(adata), plane.scene.surface
-    states, effects = read_landscape(adata, key)[0].decoder(surface.points), direct_effects(adata, fit)
+    assert plane.scene is not None and plane.key is not None
+    fit, model = _io.read_fit(adata), read_landscape(adata, plane.key)[0]
+    surface, fine, effects = model.surface, plane.scene.ground, direct_effects(adata, fit)
+    near, change = surface.support > 0.01, np.zeros_like(surface.energy)
+    states = model.decoder(surface.points[near.ravel()])
     shift = np.nan_to_num(levels - states)
     moved = states + shift + (0 if effects is None else shift @ effects * np.isnan(levels))
-    change = np.ma.masked_where(
-        ~surface.covered, (fit.network.energy(moved) - fit.network.energy(states)).reshape(surface.energy.shape)
+    change[near] = fit.network.energy(moved) - fit.network.energy(states)
+    limit = np.abs(change[surface.occupied]).max() + 1e-12
+    values = surface.interpolate(change, fine.surface.points).reshape(fine.opacity.shape)
+    image = ax.imshow(
+        values, "coolwarm", vmin=-limit, vmax=limit, alpha=fine.opacity, origin="lower", extent=fine.extent
     )
-    limit = np.abs(change).max() + 1e-12
-    plane.draw(ax)
-    mesh = ax.contourf(surface.x, surface.y, change, np.linspace(-limit, limit, 22), cmap="coolwarm", zorder=1)
-    color_bar(mesh, [ax], "change in energy")
-    mesh.colorbar.set_ticks([-limit, 0, limit], labels=[f"{-limit:.2g}", "0", f"{limit:.2g}"])  # type: ignore[union-attr]
+    plane.draw(ax, shaded=False)
+    color_bar(image, [ax], "change in energy")
     ax.set_title("the landscape")

@@ -1,121 +1,88 @@
-"""Draw a scene with Matplotlib, as a contour map or in three dimensions."""
+"""Draw a block on Matplotlib's 3-D axes, and hide what lies behind its hills.
 
-from collections.abc import Iterable, Mapping
+Matplotlib has no depth buffer. So the triangles are painted from far to near, and each dot and each point of a line is
+tested against the ground on its way to the eye. Both happen at every draw, so the view can be turned.
+"""
+
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.collections import LineCollection
-from matplotlib.colors import Colormap, Normalize
-from matplotlib.patheffects import withStroke
+from matplotlib.artist import Artist, allow_rasterization
+from matplotlib.backend_bases import RendererBase
+from matplotlib.transforms import Bbox
 from mpl_toolkits.mplot3d import Axes3D
-from mpl_toolkits.mplot3d.art3d import Line3DCollection
+from mpl_toolkits.mplot3d.art3d import Path3DCollection
+from scipy.linalg import null_space
 
-from .._landscape import Surface
-from ._common import HALO, INK, MAX_VECTOR_POINTS, Coloring, plain, scatter
-from ._ground import PATH_COLOR, SHADES
-from ._scene import Scene
-
-
-def draw_map(ax: Axes, scene: Scene) -> None:
-    """Draw the surface as shaded contours that fade out away from the cells."""
-    ground, (xlim, ylim) = scene.ground, _span(scene)
-    x, y = ground.surface.x, ground.surface.y
-    ax.imshow(ground.colors, origin="lower", extent=(x[0], x[-1], y[0], y[-1]), interpolation="bilinear")
-    ground.draw_contours(ax)
-    ax.set(xlim=xlim, ylim=ylim)
-    ax.set_axis_off()
+from ._block import CLEARANCE, Block
+from ._common import INK, joined
 
 
-def draw_relief(ax: Axes3D, scene: Scene, view: tuple[float, float]) -> None:
-    """Draw the surface in three dimensions."""
-    ground, span = scene.ground, _span(scene)
-    ax.computed_zorder = False  # Matplotlib would put all cells behind the surface, or all before it
-    ax.plot_surface(
-        *np.meshgrid(ground.surface.x, ground.surface.y),
-        np.where(ground.visible, ground.surface.energy, np.nan),
-        facecolors=ground.opaque(ax.get_facecolor()),
-        rstride=1,
-        cstride=1,
-        shade=False,
-        linewidth=0,
-        antialiased=False,
-        rasterized=True,
-    )
-    ground.draw_contours(ax)
-    ax.set(xlim=span[0], ylim=span[1], zlim=ground.limits)
-    width, depth = np.ptp(span, axis=1)
-    ax.set_box_aspect((width, depth, 0.45 * max(width, depth)), zoom=1.3)
-    ax.view_init(*view)
-    ax.set_axis_off()
+class Relief(Artist):
+    """The ground of a 3-D panel. It is drawn first, and then tells the cells and lines on it which parts are hidden."""
 
+    def __init__(self, ax: Axes3D, block: Block, view: tuple[float, float]) -> None:
+        super().__init__()
+        self.ax, self.block = ax, block
+        self._vertices, self._colors, self._triangles = block.mesh()
+        self._covered: list[tuple[np.ndarray, Callable[[np.ndarray], None]]] = []
+        self._eye = np.full(3, np.nan)
+        self.set(rasterized=True, zorder=0)
+        ax.add_artist(self)
+        ax.computed_zorder = False
+        ax.set(xlim=block.bounds[:, 0], ylim=block.bounds[:, 1], zlim=block.bounds[:, 2])
+        ax.view_init(*view)
+        ax.set_axis_off()
+        self._fill_panel()
+        self.add_lines(block.sections(), color=INK, linewidth=0.25, alpha=0.3, zorder=1)
+        self.add_lines([block.outline()], color=INK, linewidth=0.6, alpha=0.8, zorder=1)
 
-def draw_energy_scale(ax: Axes, scene: Scene) -> None:
-    """Put a small colour bar for the ground under the panel."""
-    scale = ScalarMappable(Normalize(*scene.ground.limits), SHADES)
-    bar = ax.figure.colorbar(scale, cax=ax.inset_axes((0.3, -0.03, 0.4, 0.025)), orientation="horizontal")
-    bar.set_label("energy", fontsize="small")
-    bar.ax.tick_params(labelsize="x-small", length=2)
-    bar.ax.locator_params(nbins=2)
-    bar.ax.grid(False)
-    bar.outline.set_visible(False)
+    def add_lines(self, lines: Iterable[np.ndarray], **style: Any) -> None:
+        """Lay lines (each points × 2) on the ground."""
+        points = self.block.ground.surface.lifted(joined(lines))
+        (line,) = self.ax.plot(*points.T, clip_on=False, in_layout=False, **style)
+        self._covered.append((points, lambda seen: line.set_data_3d(*np.where(seen, points.T, np.nan))))
 
+    def cover(self, dots: Path3DCollection, points: np.ndarray) -> None:
+        """Have the hills hide the `dots` that were drawn at `points` (n × 3)."""
+        size = dots.get_sizes()[0]
 
-def draw_cells(ax: Axes, scene: Scene, colors: Coloring, size: float | None, cmap: str | Colormap | None) -> None:
-    """Draw the cells, with a thin rim while they are few enough to be told apart."""
-    style: dict[str, Any] = {"depthshade": False} if ax.name == "3d" else {}
-    if len(scene.cells) <= MAX_VECTOR_POINTS:
-        style |= {"edgecolors": INK, "linewidths": 0.2}
-    scatter(ax, _placed(ax, scene, scene.cells), colors, size=size, cmap=cmap, zorder=4, **style)
+        def show(seen: np.ndarray) -> None:
+            dots.set_sizes(np.where(seen, size, 0))
+            dots.do_3d_projection()
 
+        self._covered.append((points, show))
 
-def draw_overlays(ax: Axes, scene: Scene) -> None:
-    """Draw the tree, flow, PAGA graph, path and attractors."""
-    if scene.tree is not None:
-        on_top = len(scene.cells) > MAX_VECTOR_POINTS  # crowded cells would hide it
-        _lines(ax, _placed(ax, scene, scene.tree), color=INK, linewidths=0.4, zorder=5 if on_top else 3)
-    if scene.flow:
-        lines = [_placed(ax, scene, line) for line in scene.flow]
-        barbs = [_placed(ax, scene, _arrowhead(line, scene.surface)) for line in scene.flow]
-        _lines(ax, lines + barbs, color=INK, linewidths=0.5, alpha=0.65, zorder=5)
-    if scene.paga is not None:
-        _lines(ax, _placed(ax, scene, scene.paga.edges), color=INK, linewidths=0.3 + 3 * scene.paga.weights, zorder=6)
-        _marks(ax, scene, scene.paga.nodes, marker="o", markersize=7)
-    if scene.path is not None:
-        line, top = _placed(ax, scene, scene.path), int(scene.surface.height(scene.path).argmax())
-        rim = [withStroke(linewidth=3.6, foreground="white")]
-        ax.plot(*line.T, color=PATH_COLOR, linewidth=2, path_effects=rim, zorder=7)
-        ax.plot(*line[[top]].T, "^", color=PATH_COLOR, markeredgecolor="white", markersize=9, zorder=7)
-    _marks(ax, scene, scene.attractors, marker="*", markersize=15)
+    def projected(self, points: np.ndarray) -> np.ndarray:
+        """Give the panel's two coordinates, and the distance from the eye, of points (n × 3)."""
+        x, y, _, distance = self.ax.get_proj() @ np.vstack([points.T, np.ones(len(points))])
+        return np.column_stack([x / distance, y / distance, distance])
 
+    def get_window_extent(self, renderer: RendererBase | None = None) -> Bbox:
+        """Take up the whole panel."""
+        return self.ax.bbox
 
-def _span(scene: Scene) -> np.ndarray:
-    """Find the lower and upper limits of x, and those of y."""
-    surface = scene.ground.surface
-    shown = np.vstack([surface.points[scene.ground.visible.ravel()], scene.cells])
-    return np.column_stack([shown.min(axis=0) - surface.step, shown.max(axis=0) + surface.step])
+    @allow_rasterization
+    def draw(self, renderer: RendererBase) -> None:
+        """Paint the ground, and update what it hides."""
+        eye = null_space(self.ax.get_proj()[[0, 1, 3]])[:, 0]  # the one point that has no place in the picture
+        if not np.array_equal(eye := eye[:3] / eye[3], self._eye):
+            self._eye = eye
+            for points, show in self._covered:
+                show(self.block.obstruction(np.nan_to_num(points), eye) < CLEARANCE)
+        projected = self.projected(self._vertices)
+        triangles = self._triangles[np.argsort(-projected[self._triangles, 2].sum(axis=1))]
+        colors, context = np.pad(self._colors, [(0, 0), (0, 1)], constant_values=1), renderer.new_gc()
+        renderer.draw_gouraud_triangles(
+            context, projected[triangles, :2], colors[triangles], self.ax.transData.frozen()
+        )
+        context.restore()
 
-
-def _placed(ax: Axes, scene: Scene, points: np.ndarray) -> np.ndarray:
-    return scene.lifted(points) if ax.name == "3d" else points
-
-
-def _lines(ax: Axes, lines: Iterable[np.ndarray], **style: Any) -> None:
-    kind = Line3DCollection if ax.name == "3d" else LineCollection
-    ax.add_collection(kind(list(lines), **style), autolim=False)
-
-
-def _arrowhead(line: np.ndarray, surface: Surface) -> np.ndarray:
-    """Make a chevron halfway along a line. Matplotlib's own arrows exist only in two dimensions."""
-    before, tip = line[len(line) // 2 - 1 :][:2]
-    back = np.exp(1j * (np.arctan2(*(before - tip)[::-1]) + np.array([-0.45, 0.45])))
-    left, right = tip + 0.016 * np.ptp(surface.x) * np.column_stack([back.real, back.imag])
-    return np.array([left, tip, right])
-
-
-def _marks(ax: Axes, scene: Scene, places: Mapping[str, np.ndarray], **style: Any) -> None:
-    for name, place in places.items():
-        at = _placed(ax, scene, place[None])
-        ax.plot(*at.T, color="white", markeredgecolor=INK, markeredgewidth=0.8, zorder=8, **style)
-        ax.text(*at[0], f"  {plain(name)}", va="bottom", color=INK, weight="bold", path_effects=HALO, zorder=9)  # type: ignore[call-arg]
+    def _fill_panel(self) -> None:
+        """Zoom until the block touches the sides of the panel."""
+        zoom = 1.0
+        for _ in range(3):
+            self.ax.set_box_aspect(self.block.aspect, zoom=zoom)
+            corners = self.ax.transLimits.transform(self.projected(self._vertices)[:, :2])
+            zoom *= 0.49 / np.abs(corners - 0.5).max()

@@ -12,12 +12,11 @@ from matplotlib.figure import Figure
 
 from .. import _io
 from .._io._colors import categorical
-from .._io._landscape import read_attractors, read_landscape
+from .._io._landscape import has_surface, read_attractors, read_embedding, read_landscape, read_surface
 from .._landscape import Landscape, Surface, central_point
 from ._common import Coloring, Lookup, coloring, shown_cells
 from ._ground import Ground
 
-_TREE = _io.pseudotime_slot(_io.PSEUDOTIME, "tree")
 _MAX_EDGES = 600
 _MIN_CONNECTIVITY = 0.05
 
@@ -54,52 +53,66 @@ class Scene:
         lookup: Lookup,
         *,
         key: str,
-        tree: bool = False,
+        reference: AnnData | None = None,
+        tree: bool | str = False,
         flow: bool = False,
-        attractors: bool = False,
+        attractors: bool | str = False,
         paga: bool = False,
         path: pd.DataFrame | None = None,
     ) -> Self:
         """Read everything, so that a missing step raises before any figure is opened."""
-        model, positions = read_landscape(adata, key)
+        fitted = _fitted(adata, reference, key, needs_model=bool(tree or flow or attractors))
+        surface, positions = read_surface(fitted, key), read_embedding(adata, f"X_{key}")
         if path is not None and not (isinstance(path, pd.DataFrame) and {"x", "y"} <= set(path.columns)):
             raise ValueError("`path` must be the table that `hl.tl.transition_path(adata, source, target)` returns.")
-        rows = shown_cells(adata.n_obs)
+        rows, fates_key = shown_cells(adata.n_obs), attractors if isinstance(attractors, str) else _io.FATES
         return cls(
-            surface=model.surface,
-            ground=Ground.of(model.surface),
+            surface=surface,
+            ground=Ground.of(surface),
             rows=rows,
             cells=positions[rows],
             colorings=[coloring(adata, name, rows, lookup) for name in colors],
-            tree=_tree_edges(adata, positions) if tree else None,
-            flow=_flow_lines(adata, model) if flow else [],
-            attractors=read_attractors(adata, model) if attractors else {},
+            tree=_tree_edges(fitted, key, tree if isinstance(tree, str) else _io.PSEUDOTIME) if tree else None,
+            flow=_flow_lines(fitted, read_landscape(fitted, key)[0]) if flow else [],
+            attractors=read_attractors(fitted, read_landscape(fitted, key)[0], fates_key) if attractors else {},
             paga=_paga_graph(adata, positions) if paga else None,
             path=None if path is None else path[["x", "y"]].to_numpy(float),
         )
 
-    def lifted(self, points: np.ndarray) -> np.ndarray:
-        """Add the surface's height to positions (… × 2)."""
-        heights = self.surface.height(points.reshape(-1, 2)).reshape(*points.shape[:-1], 1)
-        return np.concatenate([points, heights], axis=-1)
+
+def _fitted(adata: AnnData, reference: AnnData | None, key: str, *, needs_model: bool) -> AnnData:
+    """Give the object that holds the landscape, and refuse a pair whose positions are on different maps."""
+    is_query = _io.has(adata, _io.PROJECTION) and not _io.has(adata, key) and f"X_{key}" in adata.obsm
+    if reference is None:
+        if is_query and (needs_model or not has_surface(adata, key)):
+            raise ValueError(
+                "These cells were projected, and this plot needs their reference. Give it as `reference=`."
+            )
+        return adata
+    surface = read_surface(reference, key)
+    if not (np.array_equal(read_surface(adata, key).x, surface.x) if has_surface(adata, key) else is_query):
+        raise ValueError("The cells are not on the landscape of `reference`. Run `hl.tl.project(query, reference)`.")
+    return reference
 
 
-def _tree_edges(adata: AnnData, positions: np.ndarray) -> np.ndarray:
-    if _TREE not in adata.obsp:
-        raise ValueError(f"adata.obsp[{_TREE!r}] is missing. Run `hl.tl.pseudotime(adata)` first.")
-    tree = sp.csr_array(_io.computed(adata.obsp[_TREE]))
+def _tree_edges(adata: AnnData, key: str, pseudotime_key: str) -> np.ndarray:
+    slot = _io.pseudotime_slot(pseudotime_key, "tree")
+    if slot not in adata.obsp:
+        raise ValueError(f"adata.obsp[{slot!r}] is missing. Run `hl.tl.pseudotime(adata)` first.")
+    tree = sp.csr_array(_io.computed(adata.obsp[slot]))
     ends = np.column_stack(sp.triu(tree + tree.T).coords)
-    while len(ends) > _MAX_EDGES:  # a large tree would be a blot, so its twigs go until the boughs show
-        is_bough = (np.bincount(ends.ravel())[ends] > 1).all(axis=1)
-        ends = ends[is_bough] if 0 < is_bough.sum() < len(ends) else ends[:_MAX_EDGES]
-    return positions[ends]
+    # All edges of a large tree would cover the map, so its leaves are pruned in rounds.
+    while len(ends) > _MAX_EDGES:
+        is_inner = (np.bincount(ends.ravel())[ends] > 1).all(axis=1)
+        ends = ends[is_inner] if 0 < is_inner.sum() < len(ends) else ends[:_MAX_EDGES]
+    return read_embedding(adata, f"X_{key}")[ends]
 
 
 def _flow_lines(adata: AnnData, model: Landscape) -> list[np.ndarray]:
     surface = model.surface
     flow = np.full((*surface.energy.shape, 2), np.nan)
     flow[surface.covered] = model.flow(_io.read_fit(adata).network.velocity, surface.points[surface.covered.ravel()])
-    streams = Figure().add_subplot().streamplot(surface.x, surface.y, flow[..., 0], flow[..., 1], density=1.1)
+    streams = Figure().add_subplot().streamplot(surface.x, surface.y, flow[..., 0], flow[..., 1], density=0.9)
     return [np.asarray(line) for line in streams.lines.get_segments() if len(line) > 2]
 
 

@@ -14,19 +14,20 @@ from .._landscape import central_point
 from .._numerics import group_means, sample_rows
 from ..get._terminal_states import terminal_states as describe
 from ._common import (
-    MISSING_COLOR,
+    MISSING_ON_GROUND,
     Coloring,
     Drawn,
     Lookup,
     as_list,
     color_bar,
     coloring,
+    dot_size,
     finish,
-    label_points,
-    panels,
+    panels_in_a_row,
     plain,
     scatter,
 )
+from ._labels import label_points
 from ._map import Map
 
 _MAX_MARKERS = 60
@@ -90,33 +91,34 @@ def terminal_states(
     lookup = Lookup.of_fit(adata, gene_symbols=gene_symbols)
     shades = {str(name): shade for name, shade in palette(adata, _io.TERMINAL).items()}
     colors = coloring(adata, color, plane.rows, lookup)
-    genes = list(
-        dict.fromkeys(
-            gene
-            for best in table["markers"]
-            for gene in best[: max(1, _MAX_MARKERS // len(table))]
-            if gene in adata.var_names
-        )
-    )
-    side = max(4.0, 1.5 + 0.14 * len(genes))
+    each = max(1, _MAX_MARKERS // len(table))
+    genes = list(dict.fromkeys(gene for best in table["markers"] for gene in best[:each] if gene in adata.var_names))
+    height = max(4.5, 1.5 + 0.17 * len(table))
+    widths = [{"map": 1.15 * height, "markers": 2.8 + 0.125 * len(genes)}[name] for name in kinds]
 
-    axes = panels(len(kinds), ax=ax, size=(side + 0.8, min(side, 7.0)))
+    axes = panels_in_a_row(widths, height, ax=ax)
     for panel, name in zip(axes, kinds, strict=True):
         if name == "markers":
             _draw_markers(panel, adata, table, labels, genes, lookup)
-            continue
-        plane.draw(panel)
-        shown = labels[plane.rows]
-        scatter(
-            panel, plane.points, colors, size=size, zorder=3, guide=True, **({} if color else {"color": MISSING_COLOR})
-        )
-        if color is None:
-            ends, area = shown.codes >= 0, size or float(np.clip(24_000 / len(shown), 3, 22))
-            by_state = Coloring(None, shown[ends], {state: shades[state] for state in shown.categories})
-            scatter(panel, plane.points[ends], by_state, size=area, guide=False, zorder=4)
-        label_points(panel, {state: central_point(plane.points[shown == state]) for state in shown.dropna().unique()})
-        panel.set_title(plain(color or "terminal states"))
+        else:
+            _draw_map(panel, plane, labels[plane.rows], shades, colors, size)
     return finish(axes, show=show, return_fig=return_fig)
+
+
+def _draw_map(
+    ax: Axes, plane: Map, states: pd.Categorical, shades: dict[str, str], colors: Coloring, size: float | None
+) -> None:
+    plane.draw(ax)
+    size, on_ground = dot_size(len(states)) if size is None else size, plane.scene is not None
+    if colors.values is not None:
+        scatter(ax, plane.points, colors, size=size, on_ground=on_ground, zorder=3)
+    else:
+        named = states.codes >= 0
+        scatter(ax, plane.points[~named], colors, size=size, color=MISSING_ON_GROUND, alpha=0.45, zorder=3)
+        by_state = Coloring(None, states[named], {state: shades[state] for state in states.categories})
+        scatter(ax, plane.points[named], by_state, size=1.5 * size, guide=False, on_ground=on_ground, zorder=4)
+    label_points(ax, {state: central_point(plane.points[states == state]) for state in states.dropna().unique()}, gap=8)
+    ax.set_title(plain(colors.key or "terminal states"))
 
 
 def _draw_markers(

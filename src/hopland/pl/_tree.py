@@ -9,11 +9,17 @@ from matplotlib.axes import Axes
 
 from ._common import HALO, INK, Coloring, plain, scatter
 
-_JITTER = 0.05  # of the distance between two fates
+_JITTER = 0.08  # of the distance between two fates
 
 
 def draw_tree(
-    ax: Axes, tree: igraph.Graph, probabilities: pd.DataFrame, time: np.ndarray, colors: Coloring, **style: Any
+    ax: Axes,
+    tree: igraph.Graph,
+    probabilities: pd.DataFrame,
+    time: np.ndarray,
+    colors: Coloring,
+    fate_colors: dict[str, str],
+    **style: Any,
 ) -> None:
     """Draw the path to each fate, and each cell at the mean of those paths, weighted by its probabilities."""
     when = np.array(tree.vs["pseudotime"])
@@ -22,9 +28,10 @@ def draw_tree(
     for leaf, path in zip(leaves, tree.get_shortest_paths(0, leaves), strict=True):
         name = tree.vs[leaf]["name"]
         level += probabilities[name].to_numpy() * np.interp(time, when[path], height[path])
-        ax.plot(when[path], height[path], "o-", color=INK, markerfacecolor="white", linewidth=1.2, zorder=3)
-        label = ax.annotate(plain(name), (when[leaf], height[leaf]), (0, 14), textcoords="offset points", ha="center")
-        label.set(color=INK, weight="bold", path_effects=HALO)
+        ax.plot(when[path], height[path], "o-", color=INK, markerfacecolor="white", markersize=4, linewidth=1, zorder=3)
+        ax.plot(when[leaf], height[leaf], "o", color=fate_colors[name], markeredgecolor=INK, markersize=8, zorder=4)
+        label = ax.annotate(plain(name), (when[leaf], height[leaf]), (8, 0), textcoords="offset points", va="center")
+        label.set(color=INK, weight="bold", fontsize=9, path_effects=HALO, zorder=5)
     for branch in tree.vs.select(kind="branch"):
         ax.plot(
             [branch["lower"], branch["upper"]],
@@ -36,7 +43,7 @@ def draw_tree(
         )
     scatter(ax, np.column_stack([time, level]), colors, zorder=2, **style)
     ax.margins(x=0.08)
-    ax.set(xlabel="pseudotime", ylim=(len(leaves) - 0.7, -0.45), yticks=[], title=plain(colors.key))
+    ax.set(xlabel="pseudotime", ylim=(len(leaves) - 0.5, -0.5), yticks=[])
     ax.grid(False)
     ax.spines[["left", "top", "right"]].set_visible(False)
 

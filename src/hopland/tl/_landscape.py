@@ -1,18 +1,24 @@
 """Map the cells to a plane, and raise the energy surface over it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from anndata import AnnData
 from scipy.spatial import KDTree
 
 from .. import _io
+from .._cells import Cells
+from .._geodesic import order_cells
 from .._io._landscape import read_embedding, read_landscape
-from .._landscape import Landscape, Surface, fit_gplvm, fit_to_embedding
-from .._numerics import Seed, one_blas_thread
+from .._landscape import Landscape, Posterior, Surface, fit_gplvm, fit_to_embedding
+from .._numerics import Seed, closest, one_blas_thread, sample_rows
 from .._paper import fit_exact_gplvm
+from .._states import States
+from . import _states
+from ._flow import roots_of_fit
+from ._states import current_states
 
-_SAMPLE_CELLS = 2000
+_SAMPLE_CELLS = 1500
 
 
 @one_blas_thread
@@ -27,13 +33,14 @@ def landscape(
 ) -> AnnData | None:
     """Map the cells to a plane, and raise the network's energy over it.
 
-    A Gaussian-process latent variable model (GP-LVM) places the cells. It also gives the expression at any point
-    of the plane, and the energy of that expression is the height of the surface.
+    A Gaussian-process latent variable model (GP-LVM) places the cells, with development running down the plane and
+    the lineages side by side. It also predicts the expression at any point, and the height of the surface is the
+    expected energy of that expression.
 
     Parameters
     ----------
     adata
-        Cells after :func:`~hopland.tl.chn_fit`, whose genes, layer and batches this follows.
+        Cells after :func:`~hopland.tl.chn_fit`, whose cell states, genes, layer and batches this follows.
     method
         `"hopland"` is a sparse GP-LVM for any number of cells. `"paper"` is the exact one of the published
         algorithm; it needs the `gpy` extra and takes up to 5,000 cells.
@@ -42,7 +49,7 @@ def landscape(
     key_added
         Stands for `landscape` in the slots below, so that several landscapes can be kept.
     rng
-        Seed or generator for the sample of 2,000 cells that larger data are fitted on.
+        Seed or generator for the sample of 1,500 cells that larger data are fitted on.
     copy
         Return a new object instead of writing to `adata`.
 
@@ -53,9 +60,9 @@ def landscape(
     `obsm["X_landscape"]`
         Each cell's position.
     `obs["landscape_height"]`
-        The height of the surface there: the energy of the cell's denoised expression.
+        The height of the surface there, which is close to the energy of the cell's denoised expression.
     `uns["landscape"]`
-        The surface on a grid, and the maps between expression and the plane.
+        The surface on a grid, and the maps to and from the plane.
 
     Examples
     --------
@@ -72,41 +79,61 @@ def landscape(
     given = None if basis is None else read_embedding(adata, basis)
     if given is not None and not np.ptp(given, axis=0).any():
         raise ValueError(f"The embedding {basis!r} has all cells at one point. Compute it again.")
-    size = adata.n_obs if method == "paper" else _SAMPLE_CELLS
-    rows, sample, times = _io.fitted_sample(adata, fit.recipe, size, np.random.default_rng(rng))
-    if len(np.unique(sample, axis=0)) < 3:
-        raise ValueError("A landscape needs at least 3 cells that differ from one another. Keep more cells.")
-
+    rng = np.random.default_rng(rng)
+    record: dict[str, Any] = {"method": method, "basis": basis}
     if method == "paper":
-        encoder, decoder = fit_exact_gplvm(sample)
-    elif given is None:
-        encoder, decoder = fit_gplvm(sample, -fit.network.energy(sample) if times is None else times.values)
+        encoder, decoder = fit_exact_gplvm(_distinct(_io.fitted_sample(adata, fit.recipe, adata.n_obs, rng)[1]))
+        points, earlier = _io.recall(adata, fit.recipe).gather(encoder), []
+        surface = Surface.over(points, lambda at: fit.network.energy(decoder(at)), size=31, margin=0.25)
+        height, built_on = fit.network.energy(decoder(points)), [_io.CHN]
     else:
-        encoder, decoder = fit_to_embedding(sample, given[rows])
-    points = _io.recall(adata, fit.recipe).gather(encoder) if given is None else given
-
-    def energy(positions: np.ndarray) -> np.ndarray:
-        return fit.network.energy(decoder(positions))
-
-    if method == "paper":
-        surface, height = Surface.over(points, energy, size=31, margin=0.25), energy(points)
-    else:
-        surface = Surface.over(points, energy, size=64, margin=0.17)
-        height = surface.height(points)
-    record = {"model": Landscape(encoder, decoder, surface), "method": method, "basis": basis}
+        _, states, earlier = current_states(adata)
+        rows = _sample(states, rng)
+        expression, z = _io.recall(adata, fit.recipe).take(rows), _distinct(states.z[rows])
+        _io.check_unchanged(adata, rows, expression)
+        gplvm = fit_gplvm(z, _pseudotime(adata, states, rows)) if given is None else fit_to_embedding(z, given[rows])
+        posterior = Posterior.fit(gplvm.gp, gplvm.points, expression, with_trend=given is None)
+        encoder, decoder = gplvm.encoder, posterior.decoder
+        points = states.cells.gather(encoder) if given is None else given
+        surface = Surface.over(points, posterior.expected_energy(fit.network.energy, rng), size=64, margin=0.17)
+        height, built_on = surface.height(points), [_io.CHN, _io.STATES]
+        record["encodes_states"] = True
+    record["model"] = Landscape(encoder, decoder, surface)
     slots = {"obsm": {f"X_{key_added}": points}, "obs": {f"{key_added}_height": height}}
-    return _io.write(adata, _io.Result(key_added, record, slots, [_io.CHN], _io.LANDSCAPE), copy=copy)
+    return _io.write(adata, *earlier, _io.Result(key_added, record, slots, built_on, _io.LANDSCAPE), copy=copy)
 
 
-def place(query: AnnData, reference: AnnData) -> np.ndarray:
-    """Positions (cells × 2) of the query's cells on the reference's landscape."""
-    model, own_points = read_landscape(reference)
-    recipe = _io.read_fit(reference).recipe
-    points = _io.recall(query, recipe).gather(model.encoder)
-    if "basis" not in _io.require(reference, _io.LANDSCAPE):
+def place(query: AnnData, reference: AnnData, z: np.ndarray | None = None, key: str = _io.LANDSCAPE) -> np.ndarray:
+    """Give the positions (cells × 2) of the query's cells on the reference's landscape. `z` are their states."""
+    (model, own_points), record = read_landscape(reference, key), _io.require(reference, key)
+    if record.get("encodes_states"):
+        placed = current_states(reference)
+        new, known = Cells.of(_states.place(query, reference, placed) if z is None else z), placed.states.cells
+    else:
+        new, known = (_io.recall(adata, _io.read_fit(reference).recipe) for adata in (query, reference))
+    points = new.gather(model.encoder)
+    if "basis" not in record:
         return points
     # The encoder only approximates a given embedding, so a cell goes where its nearest reference cell is.
-    return own_points[KDTree(_io.recall(reference, recipe).gather(model.encoder)).query(points)[1]]
+    return own_points[KDTree(known.gather(model.encoder)).query(points)[1]]
+
+
+def _sample(states: States, rng: np.random.Generator) -> np.ndarray:
+    """Draw cells evenly from the landmarks, so that rare states get room on the map."""
+    return states.sample[sample_rows(closest(states.z[states.sample], states.landmarks.points), _SAMPLE_CELLS, rng)]
+
+
+def _pseudotime(adata: AnnData, states: States, rows: np.ndarray) -> np.ndarray:
+    """Order only these cells, from the roots of the fit."""
+    with_roots = np.r_[rows, roots_of_fit(adata, states)]
+    few = States(states.z[with_roots], None, np.arange(len(rows)), states.landmarks)
+    return order_cells(few, np.arange(len(rows), len(with_roots)), np.zeros(len(with_roots))).values[: len(rows)]
+
+
+def _distinct(sample: np.ndarray) -> np.ndarray:
+    if len(np.unique(sample, axis=0)) < 3:
+        raise ValueError("A landscape needs at least 3 cells that differ from one another. Keep more cells.")
+    return sample
 
 
 def _check_options(adata: AnnData, method: str, basis: str | None) -> None:

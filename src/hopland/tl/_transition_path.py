@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from .. import _io
 from .._io._landscape import read_attractors, read_landscape
 from .._landscape import central_point
-from .._landscape._passage import arc_length, least_cost_path, trodden
+from .._landscape._passage import arc_length, least_cost_path, refined
 from .._numerics import one_blas_thread
 
 
@@ -22,6 +22,7 @@ def transition_path(
     *,
     genes: str | Iterable[str] = (),
     key: str = _io.LANDSCAPE,
+    fates_key: str = _io.FATES,
     gene_symbols: str | None = None,
 ) -> pd.DataFrame:
     """Find the least-cost path over the landscape between two states, and the barrier on it.
@@ -40,6 +41,8 @@ def transition_path(
         Modelled genes whose denoised expression along the path is added as columns.
     key
         The `key_added` of the landscape.
+    fates_key
+        The `key_added` of the fates that `source` and `target` name.
     gene_symbols
         Column of `var` with the names that `genes` uses.
 
@@ -69,7 +72,7 @@ def transition_path(
     True
     """
     model, positions = read_landscape(adata, key)
-    fates = read_attractors(adata, model) if _io.FATES in adata.uns else {}
+    fates = read_attractors(adata, model, fates_key) if _io.has(adata, fates_key) else {}
     modelled = pd.Index(_io.read_fit(adata).recipe.genes)
     genes = _io.as_names(genes)
     names = genes if gene_symbols is None else list(adata.var_names[_io.genes_named(adata, genes, gene_symbols)])
@@ -80,7 +83,7 @@ def transition_path(
     if np.array_equal(start, end):
         raise ValueError("`source` and `target` are at the same place on the map. Name two different states.")
 
-    surface = trodden(model.surface, positions)
+    surface = refined(model.surface, positions)
     points = least_cost_path(surface, start, end)
     energy = surface.height(points)
     path = pd.DataFrame(
