@@ -33,11 +33,11 @@ def test_support_marks_the_cells_and_not_the_gap(cells):
     assert surface.support[:, np.abs(surface.x) < 0.1].max() < 0.01
 
 
-@pytest.mark.parametrize(("n_apart", "has_ground"), [(1, False), (2, False), (10, True)])
-def test_outliers_get_no_island_but_a_small_population_does(cells, n_apart, has_ground):
+@pytest.mark.parametrize(("n_apart", "support"), [(1, 0), (2, 0), (10, 1)])
+def test_outliers_get_no_island_but_a_small_population_does(cells, n_apart, support):
     apart = np.tile([3.0, 3.0], (n_apart, 1))
     surface = Surface.over(np.vstack([cells[:400], apart]), double_well, size=64, margin=0.17)
-    assert surface.support[surface.nodes(apart[:1])] == pytest.approx(has_ground, abs=0.01)
+    assert surface.support[surface.nodes(apart[:1])] == pytest.approx(support, abs=0.01)
 
 
 def test_path_crosses_the_known_saddle(cells):

@@ -46,14 +46,20 @@ def test_committed_cells_lie_on_their_own_branch(adata):
     assert view.is_view
 
 
-def test_a_single_fate_is_drawn_by_every_plot(adata):
-    adata = adata[~adata.obs["lineage"].isin(["B", "C"])].copy()
-    hl.tl.fates(adata, terminal_states={"all": {"time": 5}})
-    hl.tl.perturb(adata, ["A_1"])
+def test_a_single_fate_is_drawn_by_every_plot():
+    adata = hl.datasets.simulated(500, 60)
+    adata = adata[adata.obs["true_time"] < 2].copy()
+    hl.tl.chn_fit(adata, "time", terminal_states={"all": {"time": 2}})
+    hl.tl.landscape(adata)
+    hl.tl.pseudotime(adata)
+    hl.tl.fates(adata)
+    hl.tl.perturb(adata, ["early_1"])
+    hl.pl.terminal_states(adata, return_fig=True).canvas.draw()
+    hl.pl.landscape(adata, projection="3d", attractors=True, return_fig=True).canvas.draw()
     assert hl.pl.fates(adata, show=False).get_title() == "all"
     assert [text.get_text() for text in hl.pl.fates(adata, kind="tree", show=False).texts] == ["all"]
     assert [text.get_text() for text in hl.pl.perturb(adata, show=False).get_legend().texts] == ["all", "blocked"]
-    hl.pl.perturb(adata, "A_1", return_fig=True).canvas.draw()
+    hl.pl.perturb(adata, "early_1", return_fig=True).canvas.draw()
     hl.pl.fit(adata, return_fig=True).canvas.draw()
 
 

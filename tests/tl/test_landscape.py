@@ -132,6 +132,7 @@ def test_few_cells_and_copies(adata, rows, method):
         pytest.importorskip("GPy")
     few = adata[: len(rows)].copy()
     few.X, few.obs["chn_energy"] = adata.X[list(rows)], adata.obs["chn_energy"].to_numpy()[list(rows)]
+    few.obsm["X_hopland"] = adata.obsm["X_hopland"][list(rows)]
     hl.tl.landscape(few, method=method)
     assert np.isfinite(few.obs["landscape_height"]).all()
     assert np.ptp(few.obsm["X_landscape"][np.equal(rows, 0)], axis=0).max() < 1e-6
@@ -140,8 +141,8 @@ def test_few_cells_and_copies(adata, rows, method):
 def test_noise_free_cells_on_a_line_in_two_genes():
     time = np.linspace(0.1, 1, 50)
     adata = ad.AnnData(np.column_stack([time, 2 * time]))
-    hl.tl.chn_fit(adata)
-    assert abs(np.corrcoef(positions(adata)[:, 1], time)[0, 1]) > 0.95
+    hl.tl.chn_fit(adata, root="0")
+    assert np.corrcoef(positions(adata)[:, 1], time)[0, 1] < -0.95
 
 
 def test_bad_input_is_refused(adata):

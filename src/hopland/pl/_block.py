@@ -87,7 +87,7 @@ class Block:
     def sections(self) -> Iterator[np.ndarray]:
         """Trace lines across the valleys (points × 2), like the hatching of Waddington's drawing."""
         x, front = self.nodes[0, :, :2].T
-        for y in np.linspace(*self.bounds[:, 1], _N_SECTIONS + 2)[1:-1]:
+        for y in np.linspace(front.min(), self.bounds[1, 1], _N_SECTIONS + 2)[1:-1]:
             yield np.column_stack([x, np.where(y >= front, y, np.nan)])
 
     def obstruction(self, points: np.ndarray, source: np.ndarray) -> np.ndarray:
@@ -95,14 +95,14 @@ class Block:
 
         It is 0 where the line is clear.
         """
-        low, high = self.bounds
+        (low, high), (front_x, front_y, _) = self.bounds, self.nodes[0].T
         direction = (source - points) / np.linalg.norm((source - points) / (high - low), axis=1, keepdims=True)
         highest, surface = np.zeros(len(points)), self.ground.surface
         # Steps are short at first, where a slope that faces away already hides the point.
         for distance in np.linspace(0.08, 1.2, _N_STEPS) ** 2:
             ahead = points + distance * direction
             x, y, z = ahead.T
-            inside = (y >= np.interp(x, *self.nodes[0, :, :2].T, left=np.inf, right=np.inf)) & (y <= high[1])
+            inside = (y >= np.interp(x, front_x, front_y, left=np.inf, right=np.inf)) & (y <= high[1])
             rise = surface.interpolate(surface.energy, ahead[inside, :2], order=1) - z[inside]
             highest[inside] = np.maximum(highest[inside], rise)
         return highest * _HEIGHT / (high[2] - low[2])

@@ -12,8 +12,8 @@ from matplotlib.text import Annotation, Text
 from ._common import HALO, INK, plain
 
 _DIRECTIONS = np.array([(np.sin(angle), np.cos(angle)) for angle in np.arange(16) * np.pi / 8])
-_RINGS = np.arange(8)[:, None, None]  # distances to try, in heights of a line
-_OVERLAP_COST = 60  # of a label that is wholly covered, against 1 for each ring
+_RINGS = np.arange(12)[:, None, None]  # distances to try, in heights of a line
+_OVERLAP_COST = 200  # of a label that is wholly covered, against 1 for each ring
 
 
 def label_points(
@@ -56,13 +56,13 @@ class _Placer(Artist):
         taken = np.stack([anchors - 0.7 * gap, anchors + 0.7 * gap], axis=1)
         for label, place, anchor in zip(self.labels, places, anchors, strict=True):
             label.xy = tuple(place)
-            half = Text.get_window_extent(label, renderer).size / 2 + point / 2
+            half = (np.array(Text.get_window_extent(label, renderer).size) + point) / 2
             touching = np.clip(1.5 * _DIRECTIONS, -1, 1) * half
             offsets = (touching + _DIRECTIONS * (gap + 2 * half[1] * _RINGS)).reshape(-1, 2)
             boxes = np.stack([anchor + offsets - half, anchor + offsets + half], axis=1)
             outside = 1 - _shares(boxes, self.ax.bbox.get_points()[None])
             covered = np.sqrt(np.maximum(_shares(boxes, taken) + outside, 0).round(6))
-            best = np.argmin(_OVERLAP_COST * covered + np.repeat(_RINGS, len(_DIRECTIONS)))
+            best = int(np.argmin(_OVERLAP_COST * covered + np.repeat(_RINGS, len(_DIRECTIONS))))
             taken = np.vstack([taken, boxes[[best]]])
             label.set_position(offsets[best] / point)
             label.arrow_patch.set_visible(best >= len(_DIRECTIONS))  # type: ignore[union-attr]

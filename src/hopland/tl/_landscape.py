@@ -81,9 +81,10 @@ def landscape(
         raise ValueError(f"The embedding {basis!r} has all cells at one point. Compute it again.")
     rng = np.random.default_rng(rng)
     record: dict[str, Any] = {"method": method, "basis": basis}
+    earlier: list[_io.Result] = []
     if method == "paper":
         encoder, decoder = fit_exact_gplvm(_distinct(_io.fitted_sample(adata, fit.recipe, adata.n_obs, rng)[1]))
-        points, earlier = _io.recall(adata, fit.recipe).gather(encoder), []
+        points = _io.recall(adata, fit.recipe).gather(encoder)
         surface = Surface.over(points, lambda at: fit.network.energy(decoder(at)), size=31, margin=0.25)
         height, built_on = fit.network.energy(decoder(points)), [_io.CHN]
     else:
