@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import cdist
 from scipy.stats import spearmanr
+from sklearn.manifold import trustworthiness
 
 from hopland._landscape import Landscape, Posterior, Surface, fit_gplvm, fit_to_embedding
 
@@ -29,7 +30,7 @@ def test_recovers_a_sheet_and_denoises_it_nearly_as_well_as_gpy(sheet):
 
     error = np.std(decoder(encoder(noisy)) - clean)
     assert error < 1.2 * np.std(exact.predict(exact.X)[0] + noisy.mean(0) - clean) < np.std(noisy - clean)
-    assert spearmanr(pdist(encoder(noisy)), pdist(exact.X))[0] > 0.95
+    assert trustworthiness(truth, encoder(noisy)) > 0.97
 
 
 def test_progress_runs_down_the_map(sheet):

@@ -1,6 +1,7 @@
 import anndata as ad
 import numpy as np
 import pytest
+import scanpy as sc
 from matplotlib.colors import rgb_to_hsv, to_hex, to_rgb, to_rgba_array
 from scipy.spatial.distance import pdist
 
@@ -55,3 +56,13 @@ def test_stored_colours_after_a_lazy_read(branching, tmp_path):
         plot(lazy, return_fig=True).canvas.draw()
     hl.pl.fates(lazy, kind="tree", return_fig=True).canvas.draw()
     hl.pl.perturb(lazy, "A_1", return_fig=True).canvas.draw()
+
+
+def test_palettes_are_found_under_the_second_preset_of_scanpy(branching):
+    if not hasattr(getattr(sc, "Preset", None), "ScanpyV2Preview"):
+        pytest.skip("needs Scanpy 1.13")
+    pytest.importorskip("hv_anndata")
+    branching.obs["group"] = [f"g{i % 15}" for i in range(branching.n_obs)]
+    expected = palette(branching, "group")
+    with sc.settings.override(preset=sc.Preset.ScanpyV2Preview):
+        assert legend_colors(hl.pl.landscape(branching, color="group", show=False)) == expected

@@ -9,6 +9,7 @@ import hopland as hl
 pytest.importorskip("plotly")
 
 ODD = "<b>$x$</b> & </script>"
+FATES = ["T&NK", "<b>x &amp;", "$a$"]
 
 
 @pytest.fixture(scope="module")
@@ -19,6 +20,7 @@ def adata():
     hl.tl.chn_fit(adata, "time")
     hl.tl.landscape(adata)
     hl.tl.pseudotime(adata)
+    hl.tl.fates(adata, terminal_states={name: {"lineage": each} for name, each in zip(FATES, "ABC", strict=True)})
     return adata
 
 
@@ -47,10 +49,14 @@ def test_saved_page_shows_plain_text_hovers_and_rotates(adata, page, tmp_path):
     errors, requests = [], []
     page.on("pageerror", lambda error: errors.append(error))
     page.on("request", lambda request: requests.append(request.url))
-    hl.pl.interactive(adata, color="kind <u>", size=14).write_html(tmp_path / "page.html", div_id="plot")
+    hl.pl.interactive(adata, color="kind <u>", size=14, attractors=True).write_html(
+        tmp_path / "page.html", div_id="plot"
+    )
     page.goto((tmp_path / "page.html").as_uri())
     page.wait_for_selector(".legendtext")
     assert page.locator(".legendtext").all_text_contents() == [ODD, "early"]
+    page.wait_for_selector(".annotation-text")
+    assert sorted(page.locator(".annotation-text").all_text_contents()) == sorted(FATES)
 
     for y in range(150, 400, 10):
         page.mouse.move(310, y, steps=2)

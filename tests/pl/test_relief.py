@@ -18,8 +18,8 @@ def block():
     return Block.of(Ground.of(surface), cells)
 
 
-def relief_of(block, view):
-    return Relief(plt.figure().add_subplot(projection="3d"), block, view)
+def relief_of(block, view, **options):
+    return Relief(plt.figure().add_subplot(projection="3d", **options), block, view)
 
 
 def picture(ax):
@@ -32,8 +32,10 @@ def at(relief, points):
     return y, x
 
 
-def test_a_hill_hides_the_cells_behind_it_until_the_view_is_turned(block):
-    relief, points = relief_of(block, (25, -90)), block.ground.surface.lifted(np.array([FRONT, BEHIND, BACK]))
+@pytest.mark.parametrize("proj_type", ["persp", "ortho"])
+def test_a_hill_hides_the_cells_behind_it_until_the_view_is_turned(block, proj_type):
+    relief = relief_of(block, (25, -90), proj_type=proj_type)
+    points = block.ground.surface.lifted(np.array([FRONT, BEHIND, BACK]))
     relief.cover(relief.ax.scatter(*points.T, s=40, color="red", depthshade=False), points)
 
     def is_seen():

@@ -7,6 +7,7 @@ import pytest
 import scanpy as sc
 import scipy.sparse as sp
 from scipy.spatial import KDTree
+from scipy.stats import spearmanr
 
 import hopland as hl
 from hopland import _io
@@ -142,7 +143,7 @@ def test_noise_free_cells_on_a_line_in_two_genes():
     time = np.linspace(0.1, 1, 50)
     adata = ad.AnnData(np.column_stack([time, 2 * time]))
     hl.tl.chn_fit(adata, root="0")
-    assert np.corrcoef(positions(adata)[:, 1], time)[0, 1] < -0.95
+    assert spearmanr(positions(adata)[:, 1], time)[0] < -0.95
 
 
 def test_bad_input_is_refused(adata):

@@ -16,15 +16,15 @@ CLEARANCE = 0.004  # of the block's depth; ground that rises less above a line o
 
 _SIZE = 140
 _STRIP = 7  # columns that share an estimate of where the cells end
-_CUT_BACK = 0.07  # of the map's depth
+_CUT_BACK = 0.09  # of the map's depth
 _N_SECTIONS = 36
 _N_STEPS = 40  # along a line of sight
-_ELEVATIONS = range(32, 63, 6)
+_ELEVATIONS = range(28, 59, 6)
 _PROBED_CELLS, _MOST_HIDDEN = 1000, 0.05
 _WIDTHS = 1.15, 1.4  # the range of the block's width over its depth
-_HEIGHT = 0.5  # over its depth
+_HEIGHT = 0.52  # over its depth
 _BASE = 0.08  # the thickness under the lowest point, as a share of the relief
-_EMPTY = np.array(to_rgb("#f7f4ed"))
+_EMPTY = np.array(to_rgb("#fbf6ea"))
 _SHADOW = np.array([0.56, 0.58, 0.64])
 _FRONT, _SIDE = "#d9d4c8", "#bdb9b0"
 
@@ -40,17 +40,17 @@ class Block:
     def of(cls, ground: Ground, cells: np.ndarray) -> Self:
         """Cut where the cells end, so that the valleys open toward the viewer instead of hiding behind a bank."""
         surface = ground.surface
-        columns = surface.occupied.any(axis=0)
-        (left, right), back = surface.x[columns][[0, -1]], surface.y[surface.occupied.any(axis=1)][-1]
-        margin = 0.04 * (right - left) + surface.step[0]
+        columns = surface.covered.any(axis=0)
+        (left, right), back = surface.x[columns][[0, -1]], surface.y[surface.covered.any(axis=1)][-1]
+        margin = 0.02 * (right - left)
         x = np.linspace(max(left - margin, surface.x[0]), min(right + margin, surface.x[-1]), _SIZE)
-        foremost = np.interp(x, surface.x[columns], surface.y[surface.occupied.argmax(axis=0)][columns])
+        foremost = np.interp(x, surface.x[columns], surface.y[surface.covered.argmax(axis=0)][columns])
         # The support reaches past the cells and up the bank. So the cut moves back, as far as it leaves them on top.
         column = np.digitize(cells[:, 0], x[::_STRIP][1:])
         of_cells = pd.Series(cells[:, 1]).groupby(column).quantile(0.01).reindex(np.arange(_SIZE) // _STRIP)
         foremost = np.maximum(foremost, np.fmin(foremost + _CUT_BACK * np.ptp(surface.y), of_cells.to_numpy()))
         front = gaussian_filter1d(minimum_filter1d(foremost, 2 * _STRIP + 1), 0.7 * _STRIP, mode="nearest")
-        y = np.linspace(np.minimum(front, (front.min() + back) / 2), back + surface.step[1], _SIZE)
+        y = np.linspace(np.minimum(front, (front.min() + back) / 2), back, _SIZE)
         return cls(ground, surface.lifted(np.dstack([np.broadcast_to(x, y.shape), y])))
 
     @cached_property
@@ -91,7 +91,7 @@ class Block:
             yield np.column_stack([x, np.where(y >= front, y, np.nan)])
 
     def obstruction(self, points: np.ndarray, source: np.ndarray) -> np.ndarray:
-        """Give the height, as drawn, by which the ground rises above the line from each point (n × 3) to `source`.
+        """Give the height, as drawn, by which the ground rises above the line from each point (n × 3) via `source`.
 
         It is 0 where the line is clear.
         """

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -79,8 +78,7 @@ def fit(
     for name in kinds:
         _io.check_choice("kind", name, list(painters))
 
-    height = plt.rcParams["figure.figsize"][1] * 0.75
-    axes = panels(len(kinds), ax=ax, size=(1.1 * height, height))
+    axes = panels(len(kinds), ax=ax, size=(4.0, 3.6))
     for panel, name in zip(axes, kinds, strict=True):
         painters[name](panel)
         tidy(panel)

@@ -82,7 +82,7 @@ def interactive(
         path=path,
     )
     hover = _hover_text(adata, scene)
-    size = float(np.clip(100 / np.sqrt(len(scene.rows)), 1.5, 4.5)) if size is None else size
+    size = float(np.clip(100 / np.sqrt(len(scene.rows)), 1.5, 4)) if size is None else size
 
     block = Block.of(scene.ground, scene.cells)
     fixed = [*_ground(scene, block), *_overlays(scene)]
@@ -103,6 +103,7 @@ def interactive(
         "updatemenus": [{"buttons": buttons, "x": 0, "xanchor": "left"}] if len(buttons) > 1 else [],
         "scene": {
             **{f"{axis}axis": {"visible": False, "showspikes": False} for axis in "xyz"},
+            "annotations": list(_names(scene)),
             "aspectratio": dict(zip("xyz", 1.25 * block.aspect, strict=True)),
             "camera": {"eye": {"x": 0.1, "y": -1.55, "z": 1.1}, "center": {"z": -0.15}},
         },
@@ -134,7 +135,7 @@ def _ground(scene: Scene, block: Block) -> Iterator[dict[str, Any]]:
         "hoverinfo": "skip",
     }
     yield _lines(scene, [*block.sections(), block.outline()], "#66727e", 1, above=0.004)
-    bar = {"title": {"text": "energy"}, "orientation": "h", "len": 0.3, "thickness": 10, "y": 0, "nticks": 4}
+    bar = {"title": {"text": "energy"}, "orientation": "h", "len": 0.3, "thickness": 10, "y": 0, "nticks": 5}
     shades = [to_hex(shade) for shade in SHADES(np.linspace(0, 1, 9))]
     scale = {"color": scene.ground.limits, "colorscale": shades, "colorbar": bar}
     yield _trace(scene, np.full((2, 2), np.nan), mode="markers", marker=scale)
@@ -179,10 +180,20 @@ def _lines(
 
 def _marks(scene: Scene, places: Mapping[str, np.ndarray], symbol: str) -> dict[str, Any]:
     marker = {"symbol": symbol, "size": 7, "color": "white", "line": {"color": INK, "width": 2}}
-    names = [_text(name) for name in places]
-    return _trace(
-        scene, np.array([*places.values()]), mode="markers+text", marker=marker, text=names, textfont={"size": 16}
-    )
+    return _trace(scene, np.array([*places.values()]), mode="markers", marker=marker)
+
+
+def _names(scene: Scene) -> Iterator[dict[str, Any]]:
+    """Name the marks by annotations. A trace's own text would show the escapes, and hills would hide it."""
+    style = {
+        "font": {"size": 14, "color": INK},
+        "bgcolor": "rgba(255,255,255,0.8)",
+        "arrowwidth": 1,
+        "ax": 0,
+        "ay": -30,
+    }
+    for name, place in [*(scene.paga.nodes.items() if scene.paga else ()), *scene.attractors.items()]:
+        yield dict(zip("xyz", scene.surface.lifted(place[None])[0], strict=True), text=_text(name), **style)
 
 
 def _trace(scene: Scene, points: np.ndarray, above: float = _ABOVE, **style: Any) -> dict[str, Any]:

@@ -86,7 +86,7 @@ class LandscapePanel:
 
     def energy_scale(self) -> None:
         """Put a small colour bar for the ground under the panel."""
-        scale, place = ScalarMappable(Normalize(*self.scene.ground.limits), SHADES), (0.35, -0.035, 0.3, 0.02)
+        scale, place = ScalarMappable(Normalize(*self.scene.ground.limits), SHADES), (0.3, -0.035, 0.4, 0.02)
         bar = self.ax.figure.colorbar(scale, cax=self.ax.inset_axes(place), orientation="horizontal")
         bar.set_label("energy", fontsize="small", labelpad=1)
         bar.ax.tick_params(labelsize="x-small", length=2)

@@ -13,7 +13,6 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.transforms import Bbox
 from mpl_toolkits.mplot3d import Axes3D
 from mpl_toolkits.mplot3d.art3d import Path3DCollection
-from scipy.linalg import null_space
 
 from ._block import CLEARANCE, Block
 from ._common import INK, joined
@@ -26,8 +25,10 @@ class Relief(Artist):
         super().__init__()
         self.ax, self.block = ax, block
         self._vertices, self._colors, self._triangles = block.mesh()
+        self._footprints = self._vertices[self._triangles].mean(axis=1)
+        self._footprints[:, 2] = block.bounds[0, 2]
         self._covered: list[tuple[np.ndarray, Callable[[np.ndarray], None]]] = []
-        self._eye = np.full(3, np.nan)
+        self._projection = np.empty(0)
         self.set(rasterized=True, zorder=0)
         ax.add_artist(self)
         ax.computed_zorder = False
@@ -35,7 +36,7 @@ class Relief(Artist):
         ax.view_init(*view)
         ax.set_axis_off()
         self._fill_panel()
-        self.add_lines(block.sections(), color=INK, linewidth=0.25, alpha=0.3, zorder=1)
+        self.add_lines(block.sections(), color=INK, linewidth=0.3, alpha=0.4, zorder=1)
         self.add_lines([block.outline()], color=INK, linewidth=0.6, alpha=0.8, zorder=1)
 
     def add_lines(self, lines: Iterable[np.ndarray], **style: Any) -> None:
@@ -55,9 +56,8 @@ class Relief(Artist):
         self._covered.append((points, show))
 
     def projected(self, points: np.ndarray) -> np.ndarray:
-        """Give the panel's two coordinates, and the distance from the eye, of points (n × 3)."""
-        x, y, _, distance = self.ax.get_proj() @ np.vstack([points.T, np.ones(len(points))])
-        return np.column_stack([x / distance, y / distance, distance])
+        """Give the panel's two coordinates, and the depth, of points (n × 3)."""
+        return _transformed(points, self.ax.get_proj())
 
     def get_window_extent(self, renderer: RendererBase | None = None) -> Bbox:
         """Take up the whole panel."""
@@ -66,13 +66,14 @@ class Relief(Artist):
     @allow_rasterization
     def draw(self, renderer: RendererBase) -> None:
         """Paint the ground, and update what it hides."""
-        eye = null_space(self.ax.get_proj()[[0, 1, 3]])[:, 0]  # the one point that has no place in the picture
-        if not np.array_equal(eye := eye[:3] / eye[3], self._eye):
-            self._eye = eye
+        if not np.array_equal(projection := self.ax.get_proj(), self._projection):
+            self._projection = projection
             for points, show in self._covered:
-                show(self.block.obstruction(np.nan_to_num(points), eye) < CLEARANCE)
-        projected = self.projected(self._vertices)
-        triangles = self._triangles[np.argsort(-projected[self._triangles, 2].sum(axis=1))]
+                nearer = _transformed(self.projected(points) - [0, 0, 1e-4], np.linalg.inv(projection))
+                show(self.block.obstruction(points, nearer) < CLEARANCE)
+        # The order is that of the footprints, since the top of a far wall may be nearer than the valley before it.
+        projected, depth = self.projected(self._vertices), self.projected(self._footprints)[:, 2]
+        triangles = self._triangles[np.argsort(-depth)]
         colors, context = np.pad(self._colors, [(0, 0), (0, 1)], constant_values=1), renderer.new_gc()
         renderer.draw_gouraud_triangles(
             context, projected[triangles, :2], colors[triangles], self.ax.transData.frozen()
@@ -86,3 +87,9 @@ class Relief(Artist):
             self.ax.set_box_aspect(self.block.aspect, zoom=zoom)
             corners = self.ax.transLimits.transform(self.projected(self._vertices)[:, :2])
             zoom *= 0.49 / np.abs(corners - 0.5).max()
+
+
+def _transformed(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Apply a 4 × 4 matrix in homogeneous coordinates to points (n × 3)."""
+    moved = points @ matrix[:, :3].T + matrix[:, 3]
+    return moved[:, :3] / moved[:, 3:]
