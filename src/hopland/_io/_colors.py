@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from matplotlib import colormaps, rcParams
-from matplotlib.colors import is_color_like, to_hex, to_rgb, to_rgba_array
+from matplotlib import rcParams
+from matplotlib.colors import TABLEAU_COLORS, is_color_like, to_hex, to_rgb, to_rgba_array
 from natsort import natsorted
 from scipy.spatial.distance import cdist
 
@@ -59,10 +59,11 @@ def borrowed_colors(adata: AnnData, key: str, labels: list[str | None]) -> list[
 
 
 def _spare_colors(used: list[str]) -> Iterator[str]:
-    """Yield muted colours, each as far as can be from those used so far."""
-    rgb = np.vstack([colormaps[name](range(colormaps[name].N)) for name in ("tab10", "Dark2", "tab20b")])
+    """Yield shades of Matplotlib's usual colours, each as far as can be from those used so far."""
+    base = to_rgba_array(list(TABLEAU_COLORS.values()))[:, :3]
+    rgb = np.vstack([base, 0.75 * base, 0.5 * base, 0.3 + 0.7 * base])
     # Pale and grey colours would pass for cells without a label.
-    gap = cdist(rgb, to_rgba_array([*used, "white", "lightgray", "gray", "black"])).min(axis=1)
+    gap = cdist(rgb, to_rgba_array([*used, "white", "lightgray", "gray", "black"])[:, :3]).min(axis=1)
     while True:
         best = gap.argmax()
         gap = np.minimum(gap, np.linalg.norm(rgb - rgb[best], axis=1))
