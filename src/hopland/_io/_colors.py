@@ -65,7 +65,7 @@ def _spare_colors(used: list[str]) -> Iterator[str]:
     # Pale and grey colours would pass for cells without a label.
     gap = cdist(rgb, to_rgba_array([*used, "white", "lightgray", "gray", "black"])[:, :3]).min(axis=1)
     while True:
-        best = gap.argmax()
+        best = np.argmax(gap * np.repeat([2, 1, 1, 1], len(base)))  # The unshaded colours come first.
         gap = np.minimum(gap, np.linalg.norm(rgb - rgb[best], axis=1))
         yield to_hex(rgb[best])
 
