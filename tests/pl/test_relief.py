@@ -36,7 +36,7 @@ def at(relief, points):
 def test_a_hill_hides_the_cells_behind_it_until_the_view_is_turned(block, proj_type):
     relief = relief_of(block, (25, -90), proj_type=proj_type)
     points = block.ground.surface.lifted(np.array([FRONT, BEHIND, BACK]))
-    relief.cover(relief.ax.scatter(*points.T, s=40, color="red", depthshade=False), points)
+    relief.cover(relief.ax.scatter(*points.T, s=40, color="red", linewidths=3, depthshade=False), points)
 
     def is_seen():
         return (picture(relief.ax)[at(relief, points)] == [1, 0, 0]).all(axis=1).tolist()
