@@ -65,6 +65,12 @@ def test_the_ground_is_whole_and_the_slope_that_faces_the_sun_is_the_lighter(blo
     assert left > right + 0.15
 
 
+def test_the_block_widens_to_hold_an_outlier():
+    cells = np.vstack([np.random.default_rng(0).uniform(-1, 1, (400, 2)), [3, 0]])
+    block = Block.of(Ground.of(Surface.over(cells, lambda p: p[:, 1], size=64, margin=0.17)), cells)
+    assert 3 < block.bounds[1, 0] < 3.2
+
+
 def test_the_block_has_the_heights_of_the_surface_and_the_default_view_clears_the_hill(block):
     x, y, height = block.nodes.reshape(-1, 3).T
     np.testing.assert_allclose(height, np.exp(-(x**2 + y**2) / 0.05), atol=0.01)

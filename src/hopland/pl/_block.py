@@ -41,7 +41,8 @@ class Block:
         """Cut where the cells end, so that the valleys open toward the viewer instead of hiding behind a bank."""
         surface = ground.surface
         columns = surface.covered.any(axis=0)
-        (left, right), back = surface.x[columns][[0, -1]], surface.y[surface.covered.any(axis=1)][-1]
+        held = np.vstack([surface.points[surface.covered.ravel()], cells])
+        (left, _), (right, back) = held.min(axis=0), held.max(axis=0)
         margin = 0.02 * (right - left)
         x = np.linspace(max(left - margin, surface.x[0]), min(right + margin, surface.x[-1]), _SIZE)
         foremost = np.interp(x, surface.x[columns], surface.y[surface.covered.argmax(axis=0)][columns])

@@ -136,7 +136,7 @@ def _draw_markers(
         f"{n:,} cells" + ("" if np.isnan(support) else f", support {support:.0%}")
         for n, support in zip(table["n_cells"], table["support"], strict=True)
     ]
-    joint = "\n" if len(table) <= 12 else ": "
+    joint = "\n" if len(table) <= 8 else ": "
     names = [f"{plain(state)}{joint}{note}" for state, note in zip(table.index, notes, strict=True)]
     ax.set_yticks(range(len(means)), [*names, "other cells"], fontsize=8)
     ax.set_xticks(
