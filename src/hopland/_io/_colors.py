@@ -1,14 +1,16 @@
 """The colours of categories, as Scanpy keeps and chooses them."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib import rcParams
-from matplotlib.colors import is_color_like, to_hex, to_rgb
+from matplotlib.colors import TABLEAU_COLORS, is_color_like, to_hex, to_rgb, to_rgba_array
 from natsort import natsorted
+from scipy.spatial.distance import cdist
 
 from ._keys import fate_column
 from ._names import computed, obs_column
@@ -52,8 +54,20 @@ def fate_colors(adata: AnnData, fates_key: str) -> dict[str, str]:
 def borrowed_colors(adata: AnnData, key: str, labels: list[str | None]) -> list[str]:
     """Give the colour that each label has in `obs[key]`. Repeats and others get colours that it does not use."""
     known = {str(label): color for label, color in palette(adata, key).items()}
-    spare = iter([color for color in default_colors(102) if color not in known.values()] + ["#808080"] * len(labels))
+    spare = _spare_colors(list(known.values()))
     return [known.pop(label) if label in known else next(spare) for label in labels]
+
+
+def _spare_colors(used: list[str]) -> Iterator[str]:
+    """Yield shades of Matplotlib's usual colours, each as far as can be from those used so far."""
+    base = to_rgba_array(list(TABLEAU_COLORS.values()))[:, :3]
+    rgb = np.vstack([base, 0.75 * base, 0.5 * base, 0.3 + 0.7 * base])
+    # Pale and grey colours would pass for cells without a label.
+    gap = cdist(rgb, to_rgba_array([*used, "white", "lightgray", "gray", "black"])[:, :3]).min(axis=1)
+    while True:
+        best = np.argmax(gap * np.repeat([2, 1, 1, 1], len(base)))  # The unshaded colours come first.
+        gap = np.minimum(gap, np.linalg.norm(rgb - rgb[best], axis=1))
+        yield to_hex(rgb[best])
 
 
 def _as_hex(color: Any) -> str | None:
@@ -62,7 +76,7 @@ def _as_hex(color: Any) -> str | None:
         return to_hex(color)
     name, number = re.fullmatch(r"(.*?) ?(\d*)", str(color), re.S).groups()  # type: ignore[union-attr]
     if name in ("grey", "gray"):
-        return to_hex([min(int(number) / 100, 1)] * 3)
+        return to_hex(str(min(int(number) / 100, 1)))
     if number in _R_SHADES and is_color_like(name):
         return to_hex(_R_SHADES[number] * np.array(to_rgb(name)) / max(*to_rgb(name), 1e-9))
     return None
