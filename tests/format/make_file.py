@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import hopland as hl
-from hopland._io._store import FORMAT_VERSION
+from hopland._io._migrations import FORMAT_VERSION
 
 
 def main():
@@ -15,7 +15,8 @@ def main():
     adata.obs["time"] = adata.obs["time"].map("day {:g}".format)
     adata.obs["batch"] = np.where(np.arange(adata.n_obs) % 2, "a", "b")
     hl.pp.select_genes(adata, n_top_genes=16, time_key="time")
-    hl.tl.chn_fit(adata, "time", batch_key="batch")
+    hl.pp.growth_rates(adata, "stem_1")
+    hl.tl.chn_fit(adata, "time", batch_key="batch", growth_key="hopland_growth")
     hl.tl.landscape(adata)
     hl.tl.pseudotime(adata)
     hl.tl.fates(adata)
@@ -23,6 +24,8 @@ def main():
     hl.tl.gene_trends(adata)
     hl.tl.velocity(adata)
     hl.tl.edge_stability(adata, n_resamples=2)
+    hl.tl.perturb(adata, n_resamples=2)
+    hl.tl.drivers(adata, n_resamples=2)
 
     with TemporaryDirectory() as folder:
         adata.write_h5ad(Path(folder, "fitted.h5ad"))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import hopland as hl
-from hopland._io._store import FORMAT_VERSION
+from hopland._io._migrations import FORMAT_VERSION
 
 PROJECTED = [
     *("chn_energy", "hopland_pseudotime", "delorean_pseudotime"),
@@ -52,7 +52,7 @@ def test_a_step_run_again_agrees_with_the_old_run(adata, tool, slot, key):
 def test_the_other_tools_work(adata):
     gene = adata.uns["chn"]["recipe"]["genes"][0]
     assert np.isfinite(hl.tl.simulate(adata, ends(adata)[0]).X).all()
-    assert np.isfinite(hl.tl.perturb(adata, gene, mode="overexpress", n_runs=8)).all(axis=None)
+    assert np.isfinite(hl.tl.perturb(adata, gene, mode="overexpress")).all(axis=None)
     assert 0 < hl.tl.roughness_test(adata, n_permutations=19).pvalue <= 1
     assert hl.tl.edge_stability(adata, n_resamples=1, copy=True).varp["chn_stability"].max() == 1
     np.testing.assert_allclose(hl.tl.fates(adata, copy=True).obsm["hopland_fates"].sum(axis=1), 1, atol=1e-5)
@@ -63,9 +63,26 @@ def test_the_stored_surface_gives_paths(adata):
     assert np.isfinite(hl.tl.transition_path(adata, *ends(adata))["energy"]).all()
 
 
+def with_result_for(adata, name):
+    """Run the tool behind a table or plot if the file is older than that tool, and give the further arguments."""
+    gene = adata.uns["chn"]["recipe"]["genes"][0]
+    if name in ("perturb", "perturbation") and "hopland_perturbations" not in adata.uns:
+        hl.tl.perturb(adata, n_resamples=2)
+    if name == "drivers" and "hopland_drivers" not in adata.uns:
+        hl.tl.drivers(adata, n_resamples=2)
+    if name == "terminal_states" and "hopland_terminal" not in adata.uns:
+        hl.tl.terminal_states(adata)
+        assert {"chn", "hopland_pseudotime", "hopland_fates", "landscape"} < set(adata.uns)
+    if name == "regulation" and "chn_regulation" not in adata.varp:
+        with pytest.raises(ValueError, match=r"no directed regulation. Run `hl\.tl\.chn_fit` again"):
+            hl.get.regulation(adata)
+        hl.tl.chn_fit(adata, "time")
+    return [gene] if name == "perturbation" else []
+
+
 @pytest.mark.parametrize("name", hl.get.__all__)
 def test_tables_and_graphs(adata, name):
-    result = getattr(hl.get, name)(adata)
+    result = getattr(hl.get, name)(adata, *with_result_for(adata, name))
     assert len(getattr(result, "vs", result))
 
 
@@ -76,6 +93,6 @@ def test_plots(adata, name):
         pytest.importorskip("plotly")
         assert hl.pl.interactive(adata, **options).data
     else:
-        figure = getattr(hl.pl, name)(adata, **options, return_fig=True)
+        figure = getattr(hl.pl, name)(adata, *with_result_for(adata, name), **options, return_fig=True)
         figure.draw_without_rendering()
         assert any(axes.has_data() for axes in figure.axes)

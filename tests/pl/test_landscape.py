@@ -166,3 +166,12 @@ def test_panels_line_up_whatever_their_legends(adata, projection):
     (left, bottom, width, _) = np.array([ax.get_position().bounds for ax in axes]).T
     np.testing.assert_allclose([*left[:2], *bottom[::2]], [*left[2:], *bottom[1::2]], atol=0.005)
     assert np.ptp(width) < 0.005
+
+
+def test_a_saved_query_carries_the_surface_of_its_reference(adata, tmp_path):
+    hl.tl.project(hl.datasets.simulated(100, 60, rng=1), adata, copy=True).write_h5ad(tmp_path / "query.h5ad")
+    query, expected = ad.read_h5ad(tmp_path / "query.h5ad"), hl.pl.landscape(adata, show=False).images[0].get_array()
+    for ax in hl.pl.landscape(query, show=False), *hl.pl.fates(query, show=False):
+        np.testing.assert_array_equal(ax.images[0].get_array(), expected)
+    with pytest.raises(ValueError, match=r"hl\.tl\.project"):
+        hl.pl.landscape(query, reference=hl.tl.landscape(adata[:200], copy=True))

@@ -12,7 +12,10 @@ from scipy.stats import spearmanr
 import hopland as hl
 from hopland import _io
 from hopland._io._landscape import read_landscape
-from hopland.tl._landscape import place
+
+
+def place(query, reference):
+    return hl.tl.project(query, reference, copy=True).obsm["X_landscape"]
 
 
 @pytest.fixture(scope="module")

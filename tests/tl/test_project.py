@@ -109,3 +109,21 @@ def test_bad_queries_are_refused_and_left_alone(reference):
             hl.tl.project(query, reference)
         assert not query.uns
         assert list(query.obs) == ["time", "true_time", "lineage"]
+
+
+def test_results_under_other_keys_are_projected_under_those_keys():
+    reference, query = in_hours(), in_hours()
+    hl.tl.chn_fit(reference, "time")
+    hl.tl.landscape(reference, key_added="map")
+    hl.tl.pseudotime(reference, key_added="age")
+    hl.tl.fates(reference, key_added="odds")
+    hl.tl.delorean(reference, "time", key_added="gp")
+    for _ in range(2):
+        hl.tl.project(query, reference)
+    columns = ["age", "odds_fate_entropy", "gp_pseudotime"]
+    np.testing.assert_allclose(query.obs[columns], reference.obs[columns], atol=0.01)
+    np.testing.assert_allclose(query.obsm["X_map"], reference.obsm["X_map"], atol=1e-3)
+    query = in_hours()
+    query.obs["age"] = "adult"
+    with pytest.raises(ValueError, match=r"would replace adata.obs\['age'\]"):
+        hl.tl.project(query, reference)

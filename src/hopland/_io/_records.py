@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from ._keys import CALLS
 from ._lazy import computed, load_names
-from ._migrations import FORMAT_VERSION, migrated
+from ._migrations import FORMAT_VERSION, migrated, tool_of
 
 T = TypeVar("T")
 
@@ -41,6 +41,11 @@ def is_record(entry: Any) -> bool:
 def has(adata: AnnData, step: str) -> bool:
     """Whether a step's record is there."""
     return is_record(adata.uns.get(step))
+
+
+def keys_of(adata: AnnData, tool: str) -> list[str]:
+    """List the keys under which a tool has stored results. The tool is named by its default key."""
+    return [key for key in adata.uns if has(adata, key) and tool_of(key, computed(adata.uns[key])) == tool]
 
 
 def require(adata: AnnData, step: str) -> Record:

@@ -66,9 +66,11 @@ def check_key(adata: AnnData, key: str, tool: str, **slots: Iterable[str]) -> No
         raise ValueError(f"`key_added={key!r}` holds the results of `{CALLS[str(other)]}`. Choose another.")
     taken = [f"adata.uns[{key!r}]"] if key in adata.uns and not has(adata, key) and not _bears_our_name(key) else []
     if key != tool:
-        own = _owned(adata, key)
         for slot, names in slots.items():
-            taken += [f"adata.{slot}[{name!r}]" for name in set(names) & _entries(adata, slot) - own.get(slot, set())]
+            foreign = _entries(adata, slot).difference(
+                *(_owned(adata, step).get(slot, ()) for step in (key, PROJECTION))
+            )
+            taken += [f"adata.{slot}[{name!r}]" for name in foreign.intersection(names)]
     if taken:
         raise ValueError(
             f"The results would replace {', '.join(sorted(taken))}, which this tool did not write. "
@@ -108,8 +110,9 @@ def _clear(adata: AnnData, step: str) -> None:
 
 def _owned(adata: AnnData, step: str) -> dict[str, set[str]]:
     """List what a step wrote. A record is believed only for names that the step could have made."""
-    slots = computed(adata.uns[step].get("slots")) if has(adata, step) else None
-    keys = (step, DELOREAN, LANDSCAPE) if step == PROJECTION else (step,)
+    record = adata.uns[step] if has(adata, step) else {}
+    slots = computed(record.get("slots"))
+    keys = computed(record.get("keys", (DELOREAN, LANDSCAPE))) if step == PROJECTION else (step,)
 
     def is_own(name: str) -> bool:
         stem = name.removeprefix("X_")

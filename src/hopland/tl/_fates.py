@@ -128,12 +128,12 @@ def fates(
     return _io.write(adata, *earlier, _io.Result(key_added, record, slots, built_on, _io.FATES, shades), copy=copy)
 
 
-def place(query: AnnData, reference: AnnData, z: np.ndarray) -> dict[str, Any]:
+def place(query: AnnData, reference: AnnData, z: np.ndarray, key: str) -> dict[str, Any]:
     """Give the `obs` and `obsm` entries of the query's cells, whose states are `z`, under the reference's fates."""
-    record = _io.require(reference, _io.FATES)
+    record = _io.require(reference, key)
     predictor = record.decode("predictor", FatePredictor)
     predicted = Cells.of(in_space_of(record, query, reference, z)).gather(predictor.predict)
-    return _slots(query, Fates(*predicted), list(record["names"]), _io.FATES)
+    return _slots(query, Fates(*predicted), list(record["names"]), key)
 
 
 def _likeliest(predicted: Fates) -> np.ndarray:

@@ -14,7 +14,6 @@ from .._landscape import Landscape, Posterior, Surface, fit_gplvm, fit_to_embedd
 from .._numerics import Seed, closest, one_blas_thread, sample_rows
 from .._paper import fit_exact_gplvm
 from .._states import States
-from . import _states
 from ._flow import roots_of_fit
 from ._states import current_states
 
@@ -104,12 +103,11 @@ def landscape(
     return _io.write(adata, *earlier, _io.Result(key_added, record, slots, built_on, _io.LANDSCAPE), copy=copy)
 
 
-def place(query: AnnData, reference: AnnData, z: np.ndarray | None = None, key: str = _io.LANDSCAPE) -> np.ndarray:
+def place(query: AnnData, reference: AnnData, z: np.ndarray, key: str) -> np.ndarray:
     """Give the positions (cells × 2) of the query's cells on the reference's landscape. `z` are their states."""
     (model, own_points), record = read_landscape(reference, key), _io.require(reference, key)
     if record.get("encodes_states"):
-        placed = current_states(reference)
-        new, known = Cells.of(_states.place(query, reference, placed) if z is None else z), placed.states.cells
+        new, known = Cells.of(z), current_states(reference).states.cells
     else:
         new, known = (_io.recall(adata, _io.read_fit(reference).recipe) for adata in (query, reference))
     points = new.gather(model.encoder)

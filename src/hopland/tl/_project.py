@@ -1,17 +1,24 @@
 """Put new cells on a fitted reference."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from .. import _io
+from .._io._landscape import read_surface
+from .._io._lazy import load_names
 from .._io._names import UnknownNameError
+from .._io._records import keys_of
 from .._numerics import one_blas_thread
 from .._states import Outliers
 from . import _delorean, _fates, _landscape, _pseudotime, _states
+
+Slots: TypeAlias = dict[str, dict[str, Any]]
+
+_TOOLS = (_io.CHN, _io.LANDSCAPE, _io.PSEUDOTIME, _io.FATES, _io.DELOREAN)  # DeLorean may read the fates
 
 
 @one_blas_thread
@@ -32,7 +39,8 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
 
     Returns
     -------
-    `None`, or the copy, with those of these slots that the reference has:
+    `None`, or the copy, with those of these slots that the reference has. Results that it has under a `key_added` get
+    the same keys in the query.
 
     `obs["chn_energy"]`, `obsm["X_landscape"]`, `obs["hopland_pseudotime"]`
         As in the reference.
@@ -54,8 +62,10 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
     >>> round(mutant.obs.query("time == 4")["hopland_pseudotime"].median())
     2
     """
-    fits = [step for step in (_io.CHN, _io.DELOREAN) if _io.has(reference, step)] or [_io.CHN]
+    keys = {tool: keys_of(reference, tool) for tool in _TOOLS}
+    fits = keys[_io.CHN] + keys[_io.DELOREAN] or [_io.CHN]
     recipes = [_io.read(reference, step, "recipe", _io.Recipe) for step in fits]
+    load_names(query)
     for recipe in recipes:
         _check_genes(query, recipe)
     cells = _io.recall(query, recipes[0])
@@ -64,34 +74,34 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
     known = _io.recall(reference, recipes[0]).take(placed.states.sample)
     _io.check_unchanged(reference, placed.states.sample, known)
     z = _states.place(query, reference, placed)
-    outliers = cells.gather(Outliers.fit(placed.states, known).flags, z)
-    slots: dict[str, Any] = {"obs": {_io.OUTLIER: outliers}, "obsm": {_io.COORDINATES: z}}
-    colors = {}
-    if _io.has(reference, _io.CHN):
-        slots["obs"][_io.ENERGY] = cells.gather(_io.read_fit(reference).network.energy)
-    if _io.has(reference, _io.LANDSCAPE):
-        slots["obsm"]["X_landscape"] = _landscape.place(query, reference)
-    if _io.has(reference, _io.PSEUDOTIME):
-        slots["obs"] |= _pseudotime.place(query, reference, z)
-    if _io.has(reference, _io.FATES):
-        for slot, entries in _fates.place(query, reference, z).items():
+    slots: Slots = {"obs": {_io.OUTLIER: cells.gather(Outliers.fit(placed.states, known).flags, z)}, "obsm": {}}
+
+    def place(tool: str, key: str) -> Slots:
+        if tool == _io.CHN:
+            return {"obs": {_io.ENERGY: cells.gather(_io.read_fit(reference).network.energy)}}
+        if tool == _io.LANDSCAPE:
+            return {"obsm": {f"X_{key}": _landscape.place(query, reference, z, key)}}
+        if tool == _io.PSEUDOTIME:
+            return {"obs": _pseudotime.place(query, reference, z, key)}
+        if tool == _io.FATES:
+            return _fates.place(query, reference, z, key)
+        return {"obs": _delorean.place(query, reference, obsm=slots["obsm"])}
+
+    steps = {key: tool for tool in keys for key in keys[tool]}
+    for key, tool in steps.items():
+        written = place(tool, key)
+        _io.check_key(query, key, tool, **written)
+        for slot, entries in written.items():
             slots[slot] |= entries
-        if (stored := reference.uns.get(f"{_io.fate_column(_io.FATES)}_colors")) is not None:
-            colors[_io.fate_column(_io.FATES)] = list(_io.computed(stored))
-    if _io.has(reference, _io.DELOREAN):
-        slots["obs"] |= _delorean.place(query, reference, obsm=slots["obsm"])
+    if keys[_io.CHN] or not _io.has(query, _io.STATES):
+        slots["obsm"][_io.COORDINATES], steps[_io.STATES] = z, _io.STATES
+    columns = [column for column in map(_io.fate_column, keys[_io.FATES]) if f"{column}_colors" in reference.uns]
+    colors = {column: list(_io.computed(reference.uns[f"{column}_colors"])) for column in columns}
+    record = {"keys": list(steps), "surfaces": {key: read_surface(reference, key) for key in keys[_io.LANDSCAPE]}}
     # A model of the query's own would no longer match the values beside it.
-    steps = [
-        step for step in (_io.CHN, _io.LANDSCAPE, _io.PSEUDOTIME, _io.FATES, _io.DELOREAN) if _io.has(reference, step)
-    ]
-    if not _io.has(reference, _io.CHN) and _io.has(query, _io.STATES):
-        del slots["obsm"][_io.COORDINATES]
-    else:
-        steps.append(_io.STATES)
     outdates = [step for step in steps if not _io.same_result(query, reference, step)]
-    return _io.write(
-        query, _io.Result(_io.PROJECTION, {}, slots, [_io.CHN], colors=colors), outdates=outdates, copy=copy
-    )
+    result = _io.Result(_io.PROJECTION, record, slots, [_io.CHN], colors=colors)
+    return _io.write(query, result, outdates=outdates, copy=copy)
 
 
 def _check_genes(query: AnnData, recipe: _io.Recipe) -> None:

@@ -113,18 +113,18 @@ def pseudotime(
     return _io.write(adata, *earlier, _io.Result(key_added, record, slots, built_on, _io.PSEUDOTIME), copy=copy)
 
 
-def place(query: AnnData, reference: AnnData, z: np.ndarray) -> dict[str, np.ndarray]:
+def place(query: AnnData, reference: AnnData, z: np.ndarray, key: str) -> dict[str, np.ndarray]:
     """Give the `obs` columns of the query's cells, whose states are `z`, under the reference's pseudotime."""
-    record = _io.require(reference, _io.PSEUDOTIME)
+    record = _io.require(reference, key)
     if record["method"] == "paper":
-        twin = nearest(_landscape.place(query, reference), record["positions"], 1)[1][:, 0]
+        twin = nearest(_landscape.place(query, reference, z, _io.LANDSCAPE), record["positions"], 1)[1][:, 0]
         values, bridged = record["values"][twin], np.zeros(query.n_obs, bool)
     else:
         predictor = record.decode("predictor", GeodesicPredictor)
         cells = Cells.of(in_space_of(record, query, reference, z))
         values = record.decode("calibration", Calibration).apply(cells.gather(predictor.predict))
         bridged = cells.gather(predictor.is_bridged)
-    return {_io.PSEUDOTIME: values, _io.pseudotime_slot(_io.PSEUDOTIME, "bridged"): bridged}
+    return {key: values, _io.pseudotime_slot(key, "bridged"): bridged}
 
 
 def _check_options(adata: AnnData, method: str, energy_weight: float) -> None:

@@ -10,6 +10,7 @@ from anndata import AnnData
 from .. import _io
 from .._feedback import log, warn
 from .._io._lazy import load_names
+from .._io._records import keys_of
 from .._io._states import StateModel, read_state_model, read_states, representation, states_result
 from .._numerics import distinct_rows, regress
 from .._states import SAMPLE_CELLS, SAMPLE_TILT, Embedding, Landmarks, States, StateSpace
@@ -129,7 +130,7 @@ def current_states(adata: AnnData) -> Placed:
         return Placed(model, read_states(adata, model), [])
     source = Source.stored(adata)
     if not _io.has(adata, _io.CHN):
-        recipe = _io.read(adata, _io.DELOREAN if _io.has(adata, _io.DELOREAN) else _io.CHN, "recipe", _io.Recipe)
+        recipe = _io.read(adata, [*keys_of(adata, _io.DELOREAN), _io.CHN][0], "recipe", _io.Recipe)
         source = Source(recipe.time_key, recipe.layer, recipe.batch_key)
     source = source if source.time_key in adata.obs.columns else replace(source, time_key=None)
     return fit_states(adata, source, source.read(adata))
