@@ -69,6 +69,7 @@ def with_result_for(adata, name):
     if name in ("perturb", "perturbation") and "hopland_perturbations" not in adata.uns:
         hl.tl.perturb(adata, n_resamples=2)
     if name == "drivers" and "hopland_drivers" not in adata.uns:
+        hl.tl.fates(adata, terminal_states="lineage")  # the file of format 1 has a single fate
         hl.tl.drivers(adata, n_resamples=2)
     if name == "terminal_states" and "hopland_terminal" not in adata.uns:
         hl.tl.terminal_states(adata)
