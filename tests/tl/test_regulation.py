@@ -85,7 +85,8 @@ def test_a_knockout_lowers_the_genes_targets(fitted):
 
 def test_a_snapshot_starts_from_cells_that_can_still_choose(switch):
     adata = switch()
-    screen = hl.tl.perturb(analysed(adata, None, root=adata.obs["age"].idxmin(), regulators=MASTERS))
+    screen = hl.tl.perturb(analysed(adata, None, root=adata.obs["age"].idxmin()))
+    assert set(screen.index[:2]) == {"a", "b"}
     assert 0.25 < screen.attrs["baseline"]["A"] < 0.75
     assert screen.loc["a", "shift_A"] < -0.1
 

@@ -11,7 +11,7 @@ from .._flow import Chain
 from .._numerics import kernel_weights
 
 _WIDTH = 0.4  # of the smoothing between landmarks, relative to a cell's noise
-_MEMORY = 0.2  # μ, as a share of the time in which a typical gene changes by its SD
+_MEMORY = 0.3  # μ, as a share of the time in which a typical gene changes by its SD
 
 
 @dataclass(frozen=True)
@@ -53,16 +53,16 @@ class Profiles:
         return cls(values - offset, weight, mean + offset * scale, scale, noise, n_signal)
 
     def slopes(self, chain: Chain) -> np.ndarray:
-        """Give each gene's recent change, (1 + μD)⁻¹ D x, with D x its change over the step into a landmark.
+        """Give each gene's recent change, (1 + μD)⁻¹ D x, with D x its rate of change on the way into a landmark.
 
         A gene that relaxes towards x with the time constant μ has the profile (1 + μD)⁻¹ x, which is exactly x less μ
         times this. The plain derivative would fit only short lags, and so favour the quickest markers.
         """
-        flux = chain.transitions * (chain.mass * (1 - chain.absorption.sum(axis=1)))[:, None]
-        inflow = flux.sum(axis=0)
-        derivative = ((np.diag(inflow) - flux.T) / (np.maximum(chain.mass, inflow) + 1e-9)[:, None]).astype(np.float32)
+        flux = chain.flux()
+        derivative = ((np.diag(flux.sum(axis=0)) - flux.T) / (chain.mass + 1e-3)[:, None]).astype(np.float32)
         change = derivative @ self.values
-        memory = _MEMORY * np.sqrt(np.sum(self.weight @ self.values**2) / (np.sum(self.weight @ change**2) + 1e-12))
+        speed = self.weight @ np.linalg.norm(change, axis=1) + 1e-12
+        memory = _MEMORY * np.sqrt(np.sum(self.weight @ self.values**2)) / speed
         slopes = np.linalg.solve(np.eye(len(change), dtype=np.float32) + np.float32(memory) * derivative, change)
         return slopes - (self.weight @ slopes).astype(np.float32)
 
