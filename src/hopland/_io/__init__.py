@@ -6,6 +6,7 @@ from ._inputs import Inputs, check_times, prepare, read_inputs
 from ._keys import (
     CHN,
     CHOSEN_GENES,
+    COMPARISON,
     COORDINATES,
     DELOREAN,
     DELOREAN_PSEUDOTIME,

@@ -21,6 +21,7 @@ DRIVERS = "hopland_drivers"
 DELOREAN = "delorean"
 DELOREAN_PSEUDOTIME = "delorean_pseudotime"
 TRENDS = "trend"
+COMPARISON = "hopland_comparison"
 PROJECTION = "hopland_projection"
 OUTLIER = "hopland_outlier"
 
@@ -39,6 +40,7 @@ CALLS = {
     DRIVERS: "hl.tl.drivers(adata)",
     DELOREAN: "hl.tl.delorean(adata, time_key)",
     TRENDS: "hl.tl.gene_trends(adata, pseudotime_key)",
+    COMPARISON: "hl.tl.compare(adata, condition_key, sample_key=..., control=...)",
     PROJECTION: "hl.tl.project(query, reference)",
 }
 """The call that writes each record."""

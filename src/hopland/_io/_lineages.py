@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ._names import computed, listing, obs_column, unknown
+from ._names import as_names, computed, listing, unknown
+from ._samples import read_labels
 
-MAX_LINEAGES = 20
+MAX_LINEAGES = 100
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,23 @@ class Lineages:
         """Give the probabilities of the named lineages. A cell of none of them is shared."""
         frame = pd.DataFrame(self.probability, columns=self.names).reindex(columns=names, fill_value=0)
         return _normalised(frame.to_numpy())
+
+    def named(self, names: str | Iterable[str]) -> np.ndarray:
+        """Mark one lineage or several."""
+        wanted = list(map(str, as_names(names)))
+        for name in wanted:
+            if not name or name not in self.names:
+                raise unknown(name, "the lineages", filter(None, self.names))
+        return np.isin(self.names, wanted)
+
+    def members(self, counted: np.ndarray) -> np.ndarray:
+        """Mark the cells that each set of `weights` is tested in: all but those that have turned away from it."""
+        weights = self.weights(counted)
+        if len(self.names) == 1:
+            return weights > 0
+        # A cell that has decided nothing has each lineage at about its share of all cells, however small that is.
+        undecided = (self.probability >= self.probability.mean(axis=0) / 2) & counted[:, None]
+        return (weights >= 0.5) | np.c_[counted, undecided]
 
     def weights(self, counted: np.ndarray) -> np.ndarray:
         """Weigh the `counted` cells: first all alike, then for each of several lineages, with 1 for shared cells."""
@@ -41,7 +59,7 @@ def read_lineages(adata: AnnData, lineage_key: str | None) -> Lineages:
         return _from_matrix(computed(adata.obsm[lineage_key]), lineage_key)
     if lineage_key not in adata.obs.columns:
         raise unknown(lineage_key, "adata.obs or adata.obsm", [*adata.obs.columns, *adata.obsm])
-    codes, names = pd.factorize(obs_column(adata, lineage_key), sort=True)
+    codes, names = read_labels(adata, lineage_key)
     _check_count(names, f"adata.obs[{lineage_key!r}]")
     return _lineages(names, codes[:, None] == np.arange(len(names)))
 
@@ -69,7 +87,7 @@ def _lineages(names: Iterable[object], weights: np.ndarray) -> Lineages:
     return Lineages(np.array([str(name) for name in names], object)[present], _normalised(weights[:, present]))
 
 
-def _check_count(names: pd.Index | range, slot: str) -> None:
+def _check_count(names: np.ndarray | pd.Index | range, slot: str) -> None:
     if len(names) > MAX_LINEAGES:
         raise ValueError(
             f"{slot} has {len(names)} lineages ({listing(names, 4)}), and the limit is {MAX_LINEAGES}. "

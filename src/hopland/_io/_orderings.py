@@ -7,14 +7,10 @@ import pandas as pd
 from anndata import AnnData
 
 from .._cells import Times
-from .._trends import gene_folds, retrace
-from ._inputs import prepare
-from ._keys import CHN, DELOREAN, DELOREAN_PSEUDOTIME, PSEUDOTIME
-from ._names import obs_column
+from ._keys import CHN, DELOREAN, DELOREAN_PSEUDOTIME, PROJECTION, PSEUDOTIME
+from ._names import computed, obs_column
 from ._recipe import Recipe, recall_times
 from ._records import read, require
-
-_RETRACING_GENES = 500
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,7 @@ class Ordering:
         return given if given is not None or self.recipe is None else getattr(self.recipe, setting)
 
 
-def default_ordering(adata: AnnData, preferred: str) -> str:
+def default_ordering(adata: AnnData, preferred: str = PSEUDOTIME) -> str:
     """Name the `preferred` one of hopland's two pseudotimes, or the other if only that is there."""
     return next((key for key in (preferred, PSEUDOTIME, DELOREAN_PSEUDOTIME) if key in adata.obs.columns), preferred)
 
@@ -59,50 +55,22 @@ def read_ordering(adata: AnnData, key: str, period: float | None = None) -> Orde
     return Ordering(values, None, period)
 
 
+def default_time_key(adata: AnnData, ordering: Ordering) -> str | None:
+    """Name the capture times: those of the pseudotime's fit, else of any fit, else of the reference of a projection."""
+    recipes = [
+        ordering.recipe,
+        *(read(adata, step, "recipe", Recipe) for step in (CHN, DELOREAN) if _record(adata, step)),
+    ]
+    keys = [*(recipe.time_key for recipe in recipes if recipe), computed(_record(adata, PROJECTION).get("time_key"))]
+    return next((str(key) for key in keys if key in adata.obs.columns), None)
+
+
 def capture_times(adata: AnnData, recipe: Recipe) -> Times:
     """Read the capture times of a fit, which must still be there."""
     times = recall_times(adata, recipe)
     if times is None:
         raise ValueError(f"adata.obs[{recipe.time_key!r}] no longer holds the capture times of the fit. Put it back.")
     return times
-
-
-def retraced(
-    adata: AnnData, ordering: Ordering, layer: str | None, batch_key: str | None, rng: np.random.Generator
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Check the expression, and split the genes into groups, each with a pseudotime that it did not help to make."""
-    made_from = ordering.made_from(adata)
-    mask = made_from if ordering.recipe is not None and made_from.sum() > 1 else None
-    inputs = prepare(
-        adata,
-        time_key=None,
-        layer=layer,
-        mask_var=mask,
-        batch_key=batch_key,
-        n_genes=_RETRACING_GENES,
-        max_genes=adata.n_vars,
-        rng=rng,
-    )
-    folds = gene_folds(adata.var_names.to_numpy())
-    stages = None
-    if ordering.recipe is not None:
-        captured = recall_times(adata, ordering.recipe)
-        stage = np.full(adata.n_obs, -1) if captured is None else captured.stage
-        stages = stage[:, None] == np.arange(stage.max() + 1)
-    versions = retrace(
-        inputs.cells,
-        inputs.sample,
-        inputs.sample_rows,
-        folds[inputs.cells.columns],
-        ordering.values,
-        ordering.period,
-        stages,
-    )
-    groups = [
-        (~made_from, ordering.values),
-        *((made_from & (folds == fold), times) for fold, times in enumerate(versions.T)),
-    ]
-    return [(np.flatnonzero(members), times) for members, times in groups if members.any()]
 
 
 def _record(adata: AnnData, step: str) -> dict:

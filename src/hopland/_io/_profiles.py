@@ -1,5 +1,6 @@
 """Gene profiles in `varm`: over all cells, and for each lineage."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,9 +34,10 @@ def profile_slots(name: str, mean: np.ndarray, sd: np.ndarray) -> dict[str, np.n
     return {key: np.ascontiguousarray(value) for key, value in slots.items()}
 
 
-def trend_column(key: str, measure: str, lineage: str) -> str:
-    """Name a column of `var`. A slash could not be saved."""
-    return f"{key}_{measure}_{lineage}".replace("/", "_") if lineage else f"{key}_{measure}"
+def trend_column(key: str, measure: str, lineage: str = "", lineages: Iterable[str] = ()) -> str:
+    """Name a column of `var`. A slash could not be saved, so it becomes `_`, or `∕` if two lineages would then clash."""
+    clashes = sum(other.replace("/", "_") == lineage.replace("/", "_") for other in lineages) > 1
+    return f"{key}_{measure}_{lineage}".replace("/", "∕" if clashes else "_") if lineage else f"{key}_{measure}"
 
 
 def read_profiles(adata: AnnData, step: str) -> Profiles:

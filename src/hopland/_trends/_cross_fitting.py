@@ -1,4 +1,4 @@
-"""Retrace a pseudotime without some of the genes that made it, so that those can be tested against it.
+"""Cross-fitting over genes: predict a pseudotime without some of the genes that made it, to test those against it.
 
 A gene's noise nudges the pseudotime that it helps to make, and then seems to follow it. The genes are split
 into folds, and each fold gets the pseudotime that the main axes of the other folds predict.
@@ -8,12 +8,11 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.linalg import pinvh
 from scipy.stats import beta, rankdata
 
 from .._cells import Cells
 from .._numerics import principal_axes
-from ._association import trend_pvalues
+from ._association import Nuisance, crossed, trend_pvalues
 
 _FOLDS = 5
 _MIN_AXES = 3
@@ -27,20 +26,20 @@ def gene_folds(names: np.ndarray) -> np.ndarray:
     return (rankdata(names.astype(str), "ordinal").astype(int) - 1) % _FOLDS
 
 
-def retrace(
+def cross_fit(
     cells: Cells,
     sample: np.ndarray,
     rows: np.ndarray,
     folds: np.ndarray,
     times: np.ndarray,
     period: float | None,
-    stages: np.ndarray | None,
+    stage: np.ndarray | None,
 ) -> np.ndarray:
     """Cells × folds: the order of `times` (or the phase) as the genes of `cells` outside each fold predict it.
 
     `sample` holds the given `rows` of `cells`.
-    Where `times` are known to come from these genes, `stages` marks the capture times that also went into them
-    (cells × stages, perhaps none). Otherwise, times that genes predict no better than chance stay as they are.
+    Where `times` are known to come from these genes, `stage` numbers the capture times that also went into them,
+    and each gets a regression of its own. Otherwise, times that genes predict no better than chance stay as they are.
     """
     known = ~np.isnan(times)
     targets = np.zeros((len(times), 1 if period is None else 2))
@@ -48,30 +47,30 @@ def retrace(
         targets[known, 0] = rankdata(times[known]) / known.sum() - 0.5
     else:
         targets[known] = np.c_[np.cos(2 * np.pi * times / period), np.sin(2 * np.pi * times / period)][known]
-    fixed = np.c_[known, np.zeros((len(times), 0), bool) if stages is None else stages]
-    # Genes that plainly follow the times retrace them best; the rest would only blur the axes.
-    counted, no_covariates = known[rows, None].astype(float), np.zeros((len(rows), 0))
-    pvalues = trend_pvalues(Cells.of(sample), np.nan_to_num(times[rows]), counted, no_covariates, period)[:, 0]
+    group = np.where(known, 0 if stage is None else crossed(stage), -1)
+    # Genes that plainly follow the times predict them best; the rest would only blur the axes.
+    all_genes = [(np.arange(sample.shape[1]), times[rows])]
+    pvalues = trend_pvalues(Cells.of(sample), all_genes, known[rows, None], Nuisance.none(len(rows)), period)[:, 0]
     if len(following := np.flatnonzero(pvalues < _CHANCE / len(pvalues))) > 1:
         cells, sample, folds = cells.genes(following), sample[:, following], folds[following]
     centre, axes = sample.mean(axis=0), _axes(sample, folds, known.sum())
     design = partial(_design, centre, np.hstack(axes))
-    moments = cells.sum(partial(_moments, design), fixed, targets)
+    moments = cells.sum(partial(_moments, design, group.max() + 1), group, targets)
 
-    with_targets = moments[:, -targets.shape[1] :]
-    owner = np.repeat(np.arange(-1, _FOLDS), [fixed.shape[1], *(part.shape[1] for part in axes)])
-    coefficients, telling = np.zeros((len(owner), _FOLDS, targets.shape[1])), np.zeros(_FOLDS, bool)
+    with_targets = moments[..., -targets.shape[1] :]
+    owner = np.repeat(np.arange(-1, _FOLDS), [1, *(part.shape[1] for part in axes)])
+    coefficients, telling = np.zeros((len(moments), len(owner), _FOLDS, targets.shape[1])), np.ones(_FOLDS, bool)
     for fold in range(_FOLDS):
         columns = np.flatnonzero(np.isin(owner, (-1, fold)))
-        inverse, rank = pinvh(moments[np.ix_(columns, columns)], rtol=1e-10, return_rank=True)
-        coefficients[columns, fold] = inverse @ with_targets[columns]
-        constant = np.square(with_targets[0]).sum() / known.sum()
-        share = (np.sum(coefficients[columns, fold] * with_targets[columns]) - constant) / (
-            np.sum(targets**2) - constant
-        )
-        telling[fold] = stages is not None or beta.sf(share, (rank - 1) / 2, (known.sum() - rank) / 2) < _CHANCE
+        inverses = np.linalg.pinv(moments[:, columns][..., columns], rtol=1e-10, hermitian=True)
+        coefficients[:, columns, fold] = inverses @ with_targets[:, columns]
+        if stage is None:
+            constant = np.square(with_targets[0, 0]).sum() / known.sum()
+            explained = np.sum(coefficients[0, columns, fold] * with_targets[0, columns]) - constant
+            share = explained / (np.sum(targets**2) - constant)
+            telling[fold] = beta.sf(share, (len(columns) - 1) / 2, (known.sum() - len(columns)) / 2) < _CHANCE
 
-    predicted = cells.gather(partial(_predict, design, coefficients), fixed)
+    predicted = cells.gather(partial(_predict, design, coefficients), group)
     if period is not None:
         predicted = np.arctan2(predicted[..., 1:], predicted[..., :1]) * period / (2 * np.pi)
     return np.where(telling & known[:, None], predicted[..., 0], times[:, None])
@@ -89,14 +88,17 @@ def _axes(sample: np.ndarray, folds: np.ndarray, n_cells: int) -> list[np.ndarra
     return axes
 
 
-def _design(centre: np.ndarray, axes: np.ndarray, x: np.ndarray, fixed: np.ndarray) -> np.ndarray:
-    return np.hstack([fixed, (x - centre) @ axes], dtype=float)
+def _design(centre: np.ndarray, axes: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return np.c_[np.ones(len(x)), (x - centre) @ axes]
 
 
-def _moments(design: Callable, x: np.ndarray, fixed: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    columns = np.hstack([design(x, fixed), targets])[fixed[:, 0]]
-    return columns.T @ columns
+def _moments(design: Callable, n_groups: int, x: np.ndarray, group: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    columns = np.hstack([design(x), targets])
+    return np.array([own.T @ own for own in (columns[group == each] for each in range(n_groups))])
 
 
-def _predict(design: Callable, coefficients: np.ndarray, x: np.ndarray, fixed: np.ndarray) -> np.ndarray:
-    return np.tensordot(design(x, fixed), coefficients, 1)
+def _predict(design: Callable, coefficients: np.ndarray, x: np.ndarray, group: np.ndarray) -> np.ndarray:
+    columns, predicted = design(x), np.zeros((len(x), *coefficients.shape[2:]))
+    for each, own in enumerate(coefficients):
+        predicted[group == each] = np.tensordot(columns[group == each], own, 1)
+    return predicted

@@ -1,3 +1,4 @@
+from ._comparison import comparison as comparison
 from ._drivers import drivers as drivers
 from ._interactions import interactions as interactions
 from ._lineage_tree import lineage_tree as lineage_tree

@@ -1,3 +1,4 @@
+from ._compare import compare as compare
 from ._drivers import drivers as drivers
 from ._fates import fates as fates
 from ._fit import fit as fit

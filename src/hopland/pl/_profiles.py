@@ -8,6 +8,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import _io
+from .._gp import refined
 from .._io._colors import default_colors, palette
 from .._io._profiles import Profiles, read_profiles
 from ._common import (
@@ -90,7 +91,7 @@ def profiles(
         times = stored.grid[0] + (times - stored.grid[0]) % stored.period
 
     axes = panels(len(columns) * len(colors), ax=ax, ncols=ncols)
-    x, lines = _io.expression(adata, stored.layer).genes(columns).take(rows), _lineage_colors(adata, stored)
+    x, lines = _io.expression(adata, stored.layer).genes(columns).take(rows), lineage_colors(adata, stored)
     for panel, (shades, gene) in zip(axes, product(colors, range(len(columns))), strict=True):
         guide = gene == min(len(columns), ncols) - 1  # once for each colouring, at the end of a row
         scatter(panel, np.c_[times, x[:, gene]], shades, size=size, guide=guide, alpha=0.6 if shades.key else 0.25)
@@ -105,7 +106,7 @@ def profiles(
     return finish(axes, show=show, return_fig=return_fig)
 
 
-def _lineage_colors(adata: AnnData, stored: Profiles) -> dict[str, str]:
+def lineage_colors(adata: AnnData, stored: Profiles) -> dict[str, str]:
     """Colour lineages as their column of `obs` is, if there is one. That of `obsm["…fates"]` is `obs["…fate"]`."""
     if len(stored.lineages) == 1:
         return {"": "black"}
@@ -117,6 +118,6 @@ def _lineage_colors(adata: AnnData, stored: Profiles) -> dict[str, str]:
 
 def _curves(ax: Axes, stored: Profiles, column: int, colors: Iterable[str]) -> None:
     for shade, inside, mean, sd in zip(colors, stored.support, stored.mean[column], stored.sd[column], strict=True):
-        grid, mean, margin = stored.grid[inside], mean[inside], _BAND * sd[inside]
+        grid, (mean, margin) = refined(stored.grid, inside, np.array([mean, _BAND * sd]))
         ax.fill_between(grid, mean - margin, mean + margin, color=shade, alpha=0.25, linewidth=0)
         ax.plot(grid, mean, color=shade)

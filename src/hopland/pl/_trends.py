@@ -1,4 +1,4 @@
-"""A heat map of gene trends, in order of their peaks."""
+"""Gene trends: a heat map in order of their peaks, or the modules of genes with like trends."""
 
 from collections.abc import Iterable
 
@@ -8,10 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 
 from .. import _io
-from .._io._profiles import read_profiles, trend_column
-from ._common import Drawn, as_list, color_bar, finish, panels, plain
+from .._gp import refined
+from .._io._profiles import Profiles, read_profiles, trend_column
+from .._trends import scaled
+from ._common import Drawn, as_list, color_bar, finish, legend, panels, plain, tidy
+from ._profiles import lineage_colors
 
 _MAX_LABELS = 60
+_NAMED_GENES = 3
 
 
 def trends(
@@ -19,6 +23,7 @@ def trends(
     genes: str | Iterable[str] | None = None,
     *,
     lineages: str | Iterable[str] | None = None,
+    modules: bool = False,
     n_genes: int = 40,
     max_fdr: float = 0.05,
     key: str = _io.TRENDS,
@@ -39,6 +44,9 @@ def trends(
         Genes to draw. By default, the significant genes of each lineage with the largest amplitude.
     lineages
         Lineages to draw. By default, all.
+    modules
+        Draw a panel for each module of genes with like trends instead: their mean in each lineage, with a band that
+        holds the middle half of them. The title names the genes with the largest amplitude.
     n_genes
         Most genes in a panel, when `genes` are not given.
     max_fdr
@@ -68,29 +76,29 @@ def trends(
     >>> adata = hl.datasets.simulated()
     >>> hl.tl.gene_trends(adata, "true_time", lineage_key="lineage")
     >>> axes = hl.pl.trends(adata, show=False)
+    >>> axes = hl.pl.trends(adata, modules=True, show=False)
     """
     stored = read_profiles(adata, key)
     names = list(stored.lineages)
-    chosen = {}
-    for name in names if lineages is None else map(str, as_list(lineages)):
+    shown = names if lineages is None else list(map(str, as_list(lineages)))
+    for name in shown:
         if name not in names:
             raise _io.unknown(name, f"adata.uns[{key!r}]['lineages']", filter(None, names))
-        chosen[name] = (
-            _significant(adata, key, name, n_genes, max_fdr)
-            if genes is None
-            else _io.genes_named(adata, genes, gene_symbols)
-        )
+    given = None if genes is None else _io.genes_named(adata, genes, gene_symbols)
+    if modules:
+        axes = _modules(adata, stored, key, shown, given, gene_symbols, ax, ncols)
+        return finish(axes, show=show, return_fig=return_fig)
+    chosen = {
+        name: _significant(adata, key, name, names, n_genes, max_fdr) if given is None else given for name in shown
+    }
     n_rows = max(map(len, chosen.values()), default=1)
     if not n_rows:
         raise ValueError(f"No gene has a trend at an FDR of {max_fdr}. Raise `max_fdr`, or name `genes`.")
 
-    half_step = (stored.grid[1] - stored.grid[0]) / 2
     axes = panels(len(chosen), ax=ax, ncols=ncols, size=(4, 1.5 + 0.12 * min(n_rows, _MAX_LABELS)))
     for panel, (name, columns) in zip(axes, chosen.items(), strict=True):
-        inside = stored.support[names.index(name)]
-        curves, grid = stored.mean[columns, names.index(name)][:, inside], stored.grid[inside]
-        curves = curves - curves.min(axis=1, keepdims=True)
-        curves /= np.maximum(curves.max(axis=1, keepdims=True), np.finfo(np.float32).tiny)
+        grid, curves = refined(stored.grid, stored.support[names.index(name)], stored.mean[columns, names.index(name)])
+        curves, half_step = scaled(curves), np.ptp(stored.grid) / 400
         # Among genes that peak together, the one that rises first comes first.
         order = np.lexsort((curves @ np.arange(len(grid)) / np.maximum(curves.sum(axis=1), 1), curves.argmax(axis=1)))
         extent = grid[0] - half_step, grid[-1] + half_step, max(len(order), 1) - 0.5, -0.5
@@ -107,9 +115,51 @@ def trends(
     return finish(axes, show=show, return_fig=return_fig)
 
 
-def _significant(adata: AnnData, key: str, lineage: str, n_genes: int, max_fdr: float) -> np.ndarray:
+def _significant(
+    adata: AnnData, key: str, lineage: str, lineages: list[str], n_genes: int, max_fdr: float
+) -> np.ndarray:
     fdr, amplitude = (
-        _io.var_column(adata, trend_column(key, name, lineage)).to_numpy() for name in ("fdr", "amplitude")
+        _io.var_column(adata, trend_column(key, name, lineage, lineages)).to_numpy() for name in ("fdr", "amplitude")
     )
     passing = np.flatnonzero(fdr <= max_fdr)
     return passing[np.argsort(-amplitude[passing], kind="stable")[:n_genes]]
+
+
+def _modules(
+    adata: AnnData,
+    stored: Profiles,
+    key: str,
+    lineages: list[str],
+    genes: np.ndarray | None,
+    gene_symbols: str | None,
+    ax: Axes | None,
+    ncols: int,
+) -> list[Axes]:
+    """Draw the modules, or those to which some `genes` belong."""
+    if trend_column(key, "module") not in adata.var.columns:
+        raise ValueError(f"adata.var has no {trend_column(key, 'module')!r}. Run `hl.tl.gene_trends` again.")
+    module = _io.var_column(adata, trend_column(key, "module")).astype("category")
+    chosen = (module if genes is None else module.iloc[genes]).cat.remove_unused_categories().cat.categories
+    if chosen.empty:
+        raise ValueError("None of the genes has a significant trend, so there is no module to draw.")
+    axes, colors = panels(len(chosen), ax=ax, ncols=ncols), lineage_colors(adata, stored)
+    for panel, name in zip(axes, chosen, strict=True):
+        members = np.flatnonzero(module == name)
+        profiles = stored.mean[members]
+        # One scale for all of a gene's lineages, so that they can be compared.
+        low, amplitude = profiles[:, stored.support].min(axis=1), np.ptp(profiles[:, stored.support], axis=1)
+        profiles = (profiles - low[:, None, None]) / np.maximum(amplitude, 1e-12)[:, None, None]
+        for lineage in lineages:
+            which = list(stored.lineages).index(lineage)
+            grid, curves = refined(stored.grid, stored.support[which], profiles[:, which])
+            panel.fill_between(
+                grid, *np.quantile(curves, [0.25, 0.75], axis=0), color=colors[lineage], alpha=0.25, linewidth=0
+            )
+            panel.plot(grid, curves.mean(axis=0), color=colors[lineage])
+        examples = _io.gene_names(adata, gene_symbols)[members[np.argsort(-amplitude, kind="stable")[:_NAMED_GENES]]]
+        panel.set_title(plain(f"module {name} (n = {len(members):,})\n{', '.join(examples)}"), fontsize="medium")
+        panel.set(xlabel=plain(stored.pseudotime_key), ylabel="trend, scaled", ylim=(-0.03, 1.03))
+        tidy(panel)
+    if len(colors) > 1:
+        legend(axes[min(len(axes), ncols) - 1], {lineage: colors[lineage] for lineage in lineages})
+    return axes

@@ -1,4 +1,6 @@
 from ._chn_fit import chn_fit as chn_fit
+from ._compare import compare as compare
+from ._compare_lineages import compare_lineages as compare_lineages
 from ._delorean import delorean as delorean
 from ._drivers import drivers as drivers
 from ._edge_stability import edge_stability as edge_stability

@@ -6,8 +6,9 @@ from anndata import AnnData
 from .. import _delorean as core
 from .. import _io
 from .._cells import informative_genes
-from .._io._orderings import DELOREAN_PSEUDOTIME, default_ordering, read_ordering, retraced
+from .._io._orderings import DELOREAN_PSEUDOTIME, default_ordering, read_ordering
 from .._numerics import Seed, one_blas_thread
+from ._cross_fitting import cross_fitted
 
 _GENES = 100
 _CELLS = 2000
@@ -28,7 +29,7 @@ def roughness_test(
 
     Genes that were held out of the pseudotime should vary more smoothly along it than when the cells are
     shuffled within each capture time. Where no gene is known to be held out, the test must also hold along
-    the pseudotime as other genes retrace it. Up to 2,000 cells and 100 genes are used.
+    the pseudotime that other genes predict (cross-fitting). Up to 2,000 cells and 100 genes are used.
 
     Parameters
     ----------
@@ -98,6 +99,7 @@ def roughness_test(
     if not made_from[genes].any():
         return result
     parts = [
-        (x[:, np.isin(genes, fold)], along[rows]) for fold, along in retraced(adata, ordering, layer, batch_key, rng)
+        (x[:, np.isin(genes, fold)], along[rows])
+        for fold, along in cross_fitted(adata, ordering, layer, batch_key, rng)
     ]
     return result._replace(pvalue=max(result.pvalue, core.permutation_test(parts, stage, n_permutations, rng).pvalue))

@@ -1,0 +1,54 @@
+"""Each cell's depth of sequencing, read back from normalised expression.
+
+Normalising does not remove depth: the mean of log(1 + count / size) falls with the size, since more counts are 0.
+"""
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+
+from .._cells import Cells
+
+_DEGREE = 3
+_WHOLE_SHARE = 0.9
+_TOLERANCE = 0.02
+_FEWEST_GENES = 1000  # in a smaller panel, the number of detected genes is the biology
+
+
+def read_depth(cells: Cells, sample: np.ndarray) -> np.ndarray | None:
+    """Give each cell's depth, up to a factor, or None if the values do not tell it. `sample` holds some of the cells.
+
+    In log(1 + count / size), a cell's smallest value is that of one count, which gives its size exactly. Values of
+    another kind have the number of detected genes in its place, as in MAST (Finak et al. 2015).
+    """
+    if sample.all():
+        return None
+    for scale in (1, np.log(2)):
+        if sample.min() >= 0 and _are_normalised_counts(scale * sample.astype(float)):
+            return 1 / np.expm1(scale * cells.gather(_smallest).astype(float))
+    return cells.gather(_detected) if cells.n_genes >= _FEWEST_GENES else None
+
+
+def depth_covariates(depth: np.ndarray) -> np.ndarray:
+    """Cells × polynomials in log depth. An empty cell counts as the shallowest."""
+    logs = np.log(np.maximum(depth, depth[depth > 0].min() if depth.any() else 1), dtype=float)
+    # Unclipped, a cubic would pass through the one or two most extreme cells.
+    low, high = np.quantile(logs, [0.002, 0.998])
+    if high - low < 1e-3:
+        return np.zeros((len(depth), 0))
+    return legvander(2 * (logs.clip(low, high) - low) / (high - low) - 1, _DEGREE)[:, 1:]
+
+
+def _smallest(x: np.ndarray) -> np.ndarray:
+    x[x <= 0] = np.inf
+    return x.min(axis=1)
+
+
+def _detected(x: np.ndarray) -> np.ndarray:
+    return np.count_nonzero(x, axis=1)
+
+
+def _are_normalised_counts(logs: np.ndarray) -> bool:
+    values = np.expm1(np.minimum(logs, 50))
+    multiples = values / _smallest(values.copy())[:, None]
+    multiples = multiples[multiples > 1 + _TOLERANCE]
+    return bool(np.count_nonzero(np.abs(multiples - np.rint(multiples)) < _TOLERANCE) > _WHOLE_SHARE * len(multiples))
