@@ -98,3 +98,13 @@ def test_bad_names_open_no_figure(adata):
 
 def test_profiles_share_one_legend(adata):
     assert [ax.get_legend() is not None for ax in hl.pl.profiles(adata, show=False)] == [False, False, False, True]
+
+
+def test_modules_have_a_panel_each_and_a_curve_for_each_lineage(adata):
+    axes = hl.pl.trends(adata, modules=True, return_fig=True).axes
+    axes[0].figure.canvas.draw()
+    sizes = adata.var["trend_module"].value_counts(sort=False)
+    assert [ax.get_title().splitlines()[0] for ax in axes] == [f"module {name} (n = {n})" for name, n in sizes.items()]
+    assert axes[0].lines[0].get_ydata()[0] > 0.8 > 0.2 > axes[-1].lines[0].get_ydata()[0]
+    a, b, c = (line.get_ydata()[-1] for line in hl.pl.trends(adata, "A_1", modules=True, show=False).lines)
+    assert a > 2 * max(b, c)

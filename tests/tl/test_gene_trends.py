@@ -2,12 +2,16 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from scipy.stats import f as f_distribution
 from scipy.stats import false_discovery_control, rankdata
+from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import kneighbors_graph
 
 import hopland as hl
 from hopland._cells import Cells
-from hopland._trends import trend_pvalues
+from hopland._gp import _smoothing
+from hopland._trends import Nuisance, indicators, trend_pvalues
 
 PEAKS = np.linspace(0.5, 3.5, 20)
 
@@ -21,6 +25,23 @@ def bumps(n_cells=400, n_dynamic=20, n_null=1000):
     null = np.log1p(rng.poisson(rng.uniform(0.2, 3, n_null), (n_cells, n_null)))
     obs = pd.DataFrame({"time": captured, "truth": tau}, np.arange(n_cells).astype(str))
     return ad.AnnData(np.c_[dynamic, null], obs=obs)
+
+
+def course(n_cells=3000, n_libraries=6, spread=0.4, effect=0.0, depths=(1,)):
+    """Six days of counts. Ten genes come on at each of the days 1.5 and 3.5, and 400 are null."""
+    rng = np.random.default_rng(0)
+    library = np.arange(n_cells) % n_libraries
+    age = library % 6 + spread * rng.normal(size=n_cells)
+    rate = np.c_[2 * expit(3 * (age[:, None] - np.repeat([1.5, 3.5], 10))), np.zeros((n_cells, 400))]
+    rate += rng.normal(0, 0.6, 420) + effect * rng.normal(size=(n_libraries, 420))[library]
+    depth = (rng.lognormal(0, 0.2, n_cells) * np.resize(depths, 6)[library % 6])[:, None]
+    obs = pd.DataFrame({"time": library % 6, "truth": age, "animal": library, "depth": depth[:, 0], "same": 1})
+    return ad.AnnData(np.log1p(rng.poisson(depth * np.exp(rate)) / depth), obs=obs.rename(index=str))
+
+
+def plain_pvalues(x, times, nuisance=None):
+    everyone, nuisance = np.ones((len(x), 1), bool), nuisance or Nuisance.none(len(x))
+    return trend_pvalues(Cells.of(x), [(np.arange(x.shape[1]), times)], everyone, nuisance, None)[:, 0]
 
 
 def false_positives(adata, n_dynamic=20, column="trend_pvalue"):
@@ -46,7 +67,8 @@ def test_pvalues_are_those_of_an_f_test():
     full = np.c_[null, np.cos(np.pi * (rankdata(times)[:, None] - 0.5) / 50 * np.arange(1, 6))]
     before, after = (np.linalg.lstsq(design, x)[1] for design in (null, full))
     expected = f_distribution.sf((before - after) / 5 / (after / 43), 5, 43)
-    np.testing.assert_allclose(trend_pvalues(Cells.of(x), times, np.ones((50, 1)), batch, None)[:, 0], expected)
+    nuisance = Nuisance(np.zeros((50, 0)), indicators(50, 1 * batch[:, 0]), indicators(50))
+    np.testing.assert_allclose(plain_pvalues(x, times, nuisance), expected, rtol=1e-5)
 
 
 @pytest.mark.filterwarnings("ignore:The labels in")
@@ -60,7 +82,7 @@ def test_genes_that_made_the_pseudotime_stay_calibrated(n_dynamic, key):
     assert 0.03 <= false_positives(adata, n_dynamic) <= 0.07
     assert (adata.var["trend_fdr"][:n_dynamic] > 0.01).sum() <= 1
     if not n_dynamic:
-        naive = trend_pvalues(Cells.of(adata.X), adata.obs[key].to_numpy(), np.ones((800, 1)), np.zeros((800, 0)), None)
+        naive = plain_pvalues(adata.X, adata.obs[key].to_numpy())
         assert np.mean(naive < 0.05) > 0.09
 
 
@@ -165,3 +187,74 @@ def test_an_outlying_cell_sets_no_peak():
     adata.obs["t"] = time
     hl.tl.gene_trends(adata, "t")
     assert (adata.var["trend_peak"] > 5).all()
+
+
+def test_depth_that_differs_by_day_makes_no_trends():
+    adata = course(depths=(1, 0.8, 0.6, 0.45, 0.35, 0.25))
+    for key in (None, "depth"):
+        hl.tl.gene_trends(adata, "truth", depth_key=key)
+        assert false_positives(adata) < 0.08
+        assert adata.var["trend_amplitude"][20:].median() < 0.05
+    hl.tl.gene_trends(adata, "truth", depth_key="same")
+    assert false_positives(adata) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("n_libraries", "effect", "spread", "sample_key"),
+    [(6, 0.1, 0.4, None), (6, 0.1, 0.05, None), (12, 0.5, 0.4, "animal"), (36, 0.1, 0.05, "animal")],
+)
+def test_effects_of_libraries_make_no_trends(n_libraries, effect, spread, sample_key):
+    adata = course(6000, n_libraries, spread, effect)
+    hl.tl.gene_trends(adata, "truth", time_key="time", sample_key=sample_key)
+    assert 0.01 < false_positives(adata) < 0.08
+    assert (adata.var["trend_fdr"][:20] < 0.05).sum() >= 18
+    hl.tl.gene_trends(adata, "truth")
+    assert false_positives(adata) > 0.4
+
+
+def test_cultures_that_differ_and_cover_other_days_make_no_trends():
+    adata = course()
+    adata.obs["culture"] = (adata.obs["time"] + np.random.default_rng(1).integers(4, size=adata.n_obs)) // 3
+    adata.X = adata.X + np.random.default_rng(2).normal(size=(3, 420))[adata.obs["culture"]]
+    hl.tl.gene_trends(adata, "truth", time_key="time", sample_key="culture")
+    assert false_positives(adata) < 0.08
+    assert adata.var["trend_amplitude"][20:].median() < 0.1
+
+
+def test_onsets_and_modules():
+    adata = course()
+    hl.tl.gene_trends(adata, "truth", n_modules=2)
+    np.testing.assert_allclose(adata.var["trend_onset"][:20], np.repeat([1.5, 3.5], 10), atol=0.3)
+    assert adjusted_rand_score(adata.var["trend_module"][:20], np.arange(20) // 10) == 1
+    assert adata.var["trend_module"][20:].count() <= 3
+
+
+def test_smoothed_expression_is_recognised():
+    adata = hl.datasets.simulated(3000, 300)
+    x = adata.X.toarray()
+    scores = np.linalg.svd(x - x.mean(axis=0), full_matrices=False)
+    adata.layers["Ms"] = kneighbors_graph(scores.U[:, :30] * scores.S[:30], 30, include_self=True) @ x / 30
+    with pytest.warns(UserWarning, match=r"layers\['Ms'\] looks smoothed"):
+        hl.tl.gene_trends(adata, "true_time", layer="Ms")
+
+
+def test_thirty_lineages_with_empty_and_clashing_labels():
+    adata = course()
+    names = ["", "a/b", "a_b", *map(str, range(28))]
+    adata.obs["lineage"] = np.resize(names, adata.n_obs)
+    adata.X[adata.obs["lineage"] == "a/b", :20] = 0
+    hl.tl.gene_trends(adata, "truth", lineage_key="lineage")
+    assert sorted(adata.uns["trend"]["lineages"]) == sorted(names[1:])
+    assert (adata.var["trend_amplitude_a∕b"][:20] < 0.8 * adata.var["trend_amplitude_a_b"][:20]).all()
+
+
+def test_many_profiles_are_stored_on_a_coarser_grid_without_loss(monkeypatch):
+    adata = bumps(n_null=10)
+    fine = hl.tl.gene_trends(adata, "truth", copy=True)
+    monkeypatch.setattr(_smoothing, "_STORED_VALUES", 100)
+    hl.tl.gene_trends(adata, "truth")
+    assert adata.varm["trend"].shape == (30, 28)
+    columns = ["trend_peak", "trend_onset", "trend_amplitude"]
+    np.testing.assert_allclose(adata.var[columns][:20], fine.var[columns][:20], atol=0.1)
+    drawn, expected = (hl.pl.profiles(each, "5", show=False).lines[0].get_data() for each in (adata, fine))
+    np.testing.assert_allclose(np.interp(expected[0], *drawn)[5:-5], expected[1][5:-5], atol=0.01)

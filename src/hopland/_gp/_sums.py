@@ -104,7 +104,7 @@ def _gene_sums(
     sums[:, -1] = weights.astype(np.float32) @ (x != 0).astype(np.float32)
     x = x.astype(float)
     for which, own in enumerate(weights):
-        rows = slice(None) if own.all() else np.flatnonzero(own)
+        rows = np.flatnonzero(own) if 3 * np.count_nonzero(own) < len(own) else slice(None)  # picking rows copies them
         values = shared[rows] if times.shape[1] == 1 else functions(times[rows, which])
         members, weight = x[rows], own[rows, None]
         dense = np.hstack([weight, weight * covariates[rows], weight * values]).T @ members

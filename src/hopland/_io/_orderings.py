@@ -20,6 +20,7 @@ class Ordering:
     values: np.ndarray  # NaN where a cell has none
     recipe: Recipe | None
     period: float | None
+    has_prior: bool = False  # whether each cell was drawn toward its capture time, as DeLorean does
 
     def made_from(self, adata: AnnData) -> np.ndarray:
         """Which genes may have helped to make it."""
@@ -49,7 +50,7 @@ def read_ordering(adata: AnnData, key: str, period: float | None = None) -> Orde
     step = key.removesuffix("_pseudotime")
     if "sigma_tau" in _record(adata, step):
         period = period or require(adata, step).get("period")
-        return Ordering(values, read(adata, step, "recipe", Recipe), period)
+        return Ordering(values, read(adata, step, "recipe", Recipe), period, has_prior=True)
     if "roots" in _record(adata, key) and _record(adata, CHN):
         return Ordering(values, read(adata, CHN, "recipe", Recipe), period)
     return Ordering(values, None, period)

@@ -23,7 +23,7 @@ def read_depth(cells: Cells, sample: np.ndarray) -> np.ndarray | None:
     if sample.all():
         return None
     for scale in (1, np.log(2)):
-        if sample.min() >= 0 and _are_normalised_counts(scale * sample.astype(float)):
+        if sample.min() >= 0 and _are_normalised_counts(np.float32(scale) * sample):
             return 1 / np.expm1(scale * cells.gather(_smallest).astype(float))
     return cells.gather(_detected) if cells.n_genes >= _FEWEST_GENES else None
 
@@ -39,8 +39,10 @@ def depth_covariates(depth: np.ndarray) -> np.ndarray:
 
 
 def _smallest(x: np.ndarray) -> np.ndarray:
-    x[x <= 0] = np.inf
-    return x.min(axis=1)
+    """Give each row's smallest positive value, or infinity if it is all zeros."""
+    # Positive floats are ordered as their bits are, and 0 − 1 wraps round. Masking the zeros takes five times as long.
+    smallest = ((x.view(np.uint32) - np.uint32(1)).min(axis=1) + np.uint32(1)).view(np.float32)
+    return np.where(smallest > 0, smallest, np.inf)
 
 
 def _detected(x: np.ndarray) -> np.ndarray:
@@ -49,6 +51,6 @@ def _detected(x: np.ndarray) -> np.ndarray:
 
 def _are_normalised_counts(logs: np.ndarray) -> bool:
     values = np.expm1(np.minimum(logs, 50))
-    multiples = values / _smallest(values.copy())[:, None]
+    multiples = values / _smallest(values)[:, None]
     multiples = multiples[multiples > 1 + _TOLERANCE]
     return bool(np.count_nonzero(np.abs(multiples - np.rint(multiples)) < _TOLERANCE) > _WHOLE_SHARE * len(multiples))

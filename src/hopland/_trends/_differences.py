@@ -6,7 +6,7 @@ regions are merged step by step until all cells are one, and each union is teste
 joined by the Cauchy combination test, which holds however they are correlated (Liu and Xie 2020).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 from typing import NamedTuple, Self
@@ -31,6 +31,8 @@ _DEGREE = 3
 _FATE_AXES = 3
 _FEWEST_DETECTIONS = 3  # that each side should have; with fewer, the test is far from normal
 _WEIGHT_OF_ALL = 1 / 3
+_FEWEST_WITNESSES = 10  # genes that must agree on a shift in pseudotime
+_ROBUST_STEPS = 5
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def differences(
     row = np.cumsum(counted) - 1  # a cell that is not counted borrows a row, and is no member of any region
     design = members[row] & counted[:, None], covariates[row], indicators(len(row), unit[row])
     sums = weighted_sums(cells, _no_functions, pseudotime[row], *design)
-    sums = [region.without(1 + covariates.shape[1]) for region in sums]
+    sums = [_aligned(region, 1 + covariates.shape[1]) for region in sums]
     local = np.stack(
         [_test(reduce(add, (sums[region] for region in np.flatnonzero(union))), units) for union in regions.unions],
         axis=2,
@@ -112,6 +114,36 @@ def _state(members: np.ndarray, pseudotime: np.ndarray, fates: np.ndarray) -> np
         axes = centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :n_axes]
         state[rows] = np.c_[legvander(position, _DEGREE)[:, 1:], axes, axes * position[:, None]]
     return state
+
+
+def _aligned(sums: Sums, n_covariates: int) -> Sums:
+    """Regress out the covariates, of which the second is pseudotime, and then each unit's error in pseudotime.
+
+    Genes that differ in a delayed condition look like markers of time, and shift all of its pseudotimes a little.
+    Every gene would then seem to differ, in proportion to its slope. The shift is found by a regression across
+    genes, with the weights of a t distribution so that genes which do differ hardly count.
+    """
+    along_time = sums.combined(np.eye(len(sums.gram))[:, :2]).without(1)
+    slopes = along_time.projections[0] / max(along_time.gram[0, 0], 1e-9)
+    sums = sums.without(n_covariates)
+    whitening, variance = sums.whitening(slice(None)), sums.squares / max(sums.n_cells - sums.n_removed, 1)
+    if np.count_nonzero(slopes * variance) < 2 * _FEWEST_WITNESSES or not whitening.size:
+        return sums
+    between, shift = whitening.T @ sums.projections, np.zeros(whitening.shape[1])
+    for _ in range(_ROBUST_STEPS):
+        misfit = np.square(between - np.outer(shift, slopes)).mean(axis=0) + variance
+        weights = np.divide(1, misfit, out=np.zeros_like(misfit), where=variance > 0)
+        influence = weights * np.square(slopes)
+        most = np.sort(influence)[-_FEWEST_WITNESSES]
+        weights *= most / np.maximum(influence, most)
+        shift = between @ (weights * slopes) / (weights @ np.square(slopes))
+    return replace(
+        sums,
+        projections=sums.projections - np.outer(sums.gram @ whitening @ shift, slopes),
+        squares=np.where(
+            variance > 0, sums.squares - 2 * slopes * (shift @ between) + np.square(slopes) * (shift @ shift), 0
+        ),
+    )
 
 
 def _test(sums: Sums, units: Experiment) -> np.ndarray:

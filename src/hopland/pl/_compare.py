@@ -84,11 +84,11 @@ def compare(
     for kind in (kinds := _io.as_names(what)):
         _io.check_choice("what", kind, _PANELS)
     changes = comparison(adata, "fates", key=key) if "fates" in kinds else None
-    table = table.sort_values("pvalue", kind="stable").drop_duplicates("feature").set_index("feature")
     if genes is None:
-        genes = table.index[table.index.isin(adata.var_names)][: _DEFAULT_GENES if ax is None else 1]
+        ranked = pd.Index(table.sort_values("pvalue", kind="stable")["feature"].unique())
+        genes = ranked[ranked.isin(adata.var_names)][: _DEFAULT_GENES if ax is None else 1]
     columns = _io.genes_named(adata, genes, gene_symbols) if "genes" in kinds else np.empty(0, int)
-    curves = _gene_curves(adata, record, columns, table, lineages) if len(columns) else []
+    curves = _gene_curves(adata, record, columns, lineages) if len(columns) else []
     colors = _colors(adata, record)
 
     axes = panels(len({"pace", "fates"} & set(kinds)) + len(columns), ax=ax, ncols=ncols)
@@ -151,34 +151,30 @@ def _fates(ax: Axes, record: _io.Record, changes: pd.DataFrame, colors: Mapping[
 
 
 def _gene_curves(
-    adata: AnnData, record: _io.Record, columns: np.ndarray, table: pd.DataFrame, chosen: str | Iterable[str] | None
+    adata: AnnData, record: _io.Record, columns: np.ndarray, chosen: str | Iterable[str] | None
 ) -> list[tuple[str, np.ndarray, dict[str, Any]]]:
     """For each gene, give the words for its lineages, a grid of pseudotimes, and each condition's mean and error."""
-    pseudotime, (codes, names) = (
-        read_ordering(adata, record["pseudotime_key"]).values,
-        read_labels(adata, record["condition_key"]),
-    )
-    rows = shown_cells(adata.n_obs)
-    rows = rows[~np.isnan(pseudotime[rows])]
-    x, sample = (
-        _io.expression(adata, record.get("layer")).genes(columns).take(rows),
-        read_samples(adata, record.get("sample_key"))[rows],
-    )
-    lineages, times = read_lineages(adata, record.get("lineage_key")), pseudotime[rows]
+    times, rows = read_ordering(adata, record["pseudotime_key"]).values, shown_cells(adata.n_obs)
+    rows = rows[~np.isnan(times[rows])]
+    times, x = times[rows], _io.expression(adata, record.get("layer")).genes(columns).take(rows)
+    codes, names = read_labels(adata, record["condition_key"])
+    members = {name: np.isin(codes[rows], np.flatnonzero(names == name)) for name in record["conditions"]}
+    sample = read_samples(adata, record.get("sample_key"))[rows]
+    lineages = read_lineages(adata, record.get("lineage_key"))
     grid, curves = np.linspace(*np.quantile(times, [0.005, 0.995]), _GRID_POINTS), []
     for gene, values in zip(adata.var_names[columns], x.T, strict=True):
-        along = np.ones(len(lineages.names), bool) if chosen is None else lineages.named(chosen)
-        if chosen is None and gene in table.index:
-            conditions = list(record["conditions"][1:])
-            stored = conditions.index(table.at[gene, "condition"]), list(record["genes"]["names"]).index(gene)
-            along = np.isin(
-                lineages.names, record["lineages"][record["states"]["lineages"][record["genes"]["strongest"][stored]]]
-            )
+        along = np.isin(lineages.names, _where(record, gene)) if chosen is None else lineages.named(chosen)
         weights = lineages.probability[rows] @ along
-        averages = {
-            name: sample_average(values, times, weights * (codes[rows] == code), sample, grid)
-            for code, name in enumerate(names)
-            if name in record["conditions"]
-        }
+        averages = {name: sample_average(values, times, weights * own, sample, grid) for name, own in members.items()}
         curves.append(("" if along.all() else f" in {shortened(', '.join(lineages.names[along]), 24)}", grid, averages))
     return curves
+
+
+def _where(record: _io.Record, gene: str) -> np.ndarray:
+    """Name the lineages in which a gene differs most surely, in any condition."""
+    genes = record["genes"]
+    if gene not in genes["names"]:
+        return record["lineages"]
+    column = list(genes["names"]).index(gene)
+    condition = np.nan_to_num(genes["pvalue"][:, column], nan=1).argmin()
+    return record["lineages"][record["states"]["lineages"][genes["strongest"][condition, column]]]

@@ -1,6 +1,7 @@
 """Compare conditions with a control: in pace, in fate, and gene by gene."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,13 @@ from anndata import AnnData
 
 from .. import _io, _trends
 from .._feedback import log, warn
-from .._io._lineages import read_lineages
-from .._io._orderings import Ordering, default_ordering, default_time_key, read_ordering
+from .._io._lineages import query_lineages, read_lineages
+from .._io._orderings import default_ordering, default_time_key, read_ordering
 from .._io._sample import shuffle_by_name
 from .._io._samples import Conditions, determines, read_conditions
+from .._io._states import read_state_model
 from .._numerics import indicator, one_blas_thread
+from . import _fates, _pseudotime
 from ._measured import measured
 
 _CLUSTERED_CELLS = 5000
@@ -78,7 +81,9 @@ def compare(
     Returns
     -------
     `None`, or the copy, with `uns["hopland_comparison"]`, which :func:`~hopland.get.comparison` tabulates and
-    :func:`~hopland.pl.compare` draws.
+    :func:`~hopland.pl.compare` draws. If the fit's `batch_key` named the samples or the conditions, the cells are
+    placed again with those differences left in, as `obs["hopland_comparison_pseudotime"]` and
+    `obsm["hopland_comparison_fates"]`.
 
     Examples
     --------
@@ -95,36 +100,53 @@ def compare(
     >>> hl.get.comparison(adata, "pace")["estimate"].round(1).tolist()
     [0.8]
     """
+    own_pseudotime, own_fates = f"{key_added}_pseudotime", f"{key_added}_fates"
     _io.check_key(adata, key_added, _io.COMPARISON)
     pseudotime_key = pseudotime_key or default_ordering(adata)
     lineage_key = lineage_key or (_io.FATES if _io.FATES in adata.obsm else None)
     ordering, lineages = read_ordering(adata, pseudotime_key), read_lineages(adata, lineage_key)
     time_key, layer = time_key or default_time_key(adata, ordering), ordering.follow("layer", layer)
-    batch_keys = _batch_keys(adata, ordering, batch_key, [condition_key, *filter(None, [sample_key])])
-    design = read_conditions(
-        adata, condition_key, control, sample_key, time_key, batch_keys, ~np.isnan(ordering.values)
-    )
-    experiment, counted = design.experiment, design.counted
-    if (confounded := experiment.confounded()).any():
-        raise ValueError(
-            f"The condition {_io.listing(design.names[1:][confounded])} cannot be told from the batch: no batch of "
-            f"{_io.listing(batch_keys or [sample_key])} links it with {str(control)!r}. If each batch is a replicate, "
-            "name it as `sample_key`. Otherwise `batch_key=[]` ignores the batches, and counts their effect as the "
-            "condition's."
-        )
+    fit_batches = ordering.follow("batch_key", None)
+    integrated = fit_batches is not None and determines(adata, [condition_key], fit_batches)
+    if batch_key is None and fit_batches is not None and not _is_design(adata, fit_batches, condition_key, sample_key):
+        batch_key = fit_batches
+    batch_keys = _io.as_names(batch_key or [])
+    known = ~np.isnan(ordering.values)
+    design = read_conditions(adata, condition_key, control, sample_key, time_key, batch_keys, known)
+    _check_not_confounded(design, batch_keys or [str(sample_key)])
     cells, depth = measured(adata, layer, depth_key, ordering.values)
-    replicated = experiment.replicated()
+    replicated, built_on = design.experiment.replicated(), [pseudotime_key, *filter(None, [lineage_key])]
     _report(adata, design, replicated, time_key, lineage_key)
 
-    pseudotime, fates = ordering.values[counted], lineages.probability[counted]
-    sample = (np.cumsum(counted) - 1)[(order := shuffle_by_name(adata))[counted[order]][:_CLUSTERED_CELLS]]
-    regions = _trends.Regions.of(pseudotime, fates, sample)
-    found = _trends.differences(cells, counted, experiment, regions, pseudotime, fates, depth[counted])
+    values, slots = ordering.values, {}
+    if integrated and pseudotime_key == _io.PSEUDOTIME and (z := _states_with_offsets_in(adata)) is not None:
+        values, pseudotime_key = (
+            np.where(known, _pseudotime.place(adata, adata, z)[_io.PSEUDOTIME], np.nan),
+            own_pseudotime,
+        )
+        slots["obs"] = {own_pseudotime: values}
+        if lineage_key == _io.FATES:
+            slots["obsm"] = {own_fates: _fates.place(adata, adata, z)["obsm"][_io.FATES]}
+            lineages, lineage_key = query_lineages(adata, own_fates, slots["obsm"]), own_fates
+    elif integrated or ordering.has_prior:
+        cause = (
+            "DeLorean draws each cell toward its capture time"
+            if ordering.has_prior
+            else "The fit evened out the samples"
+        )
+        warn(
+            f"{cause}, which hides part of a delay and lets the rest pass for a change in genes. Run "
+            "`hl.tl.pseudotime` with its defaults, or fit the control alone and use `hl.tl.project`."
+        )
+
+    counted, order = design.counted, shuffle_by_name(adata)
+    pseudotime, fates = values[counted], lineages.probability[counted]
+    regions = _trends.Regions.of(pseudotime, fates, (np.cumsum(counted) - 1)[order[counted[order]][:_CLUSTERED_CELLS]])
+    found = _trends.differences(cells, counted, design.experiment, regions, pseudotime, fates, depth[counted])
     periods, headed_for = regions.extents(pseudotime, fates)
     record = _pace_and_fates(design, pseudotime, fates, replicated) | {
         "conditions": design.names,
         "lineages": lineages.names,
-        "replicated": replicated,
         "genes": {
             "names": adata.var_names.to_numpy(object),
             "pvalue": np.where(replicated[:, None], found.pvalue, np.nan),
@@ -139,25 +161,31 @@ def compare(
         "lineage_key": lineage_key,
         "layer": layer,
     }
-    if (apart := np.abs(record["fates"]["estimate"]).sum(axis=1) / 2 > _MOST_CHANGED_FATE).any():
-        warn(
-            f"The cells of {_io.listing(design.names[1:][apart])} have hardly a fate in common with the control's, so "
-            "the pace and the genes rest on the few that do. To hold all of them against the control's development, "
-            "fit the control alone and place them on it with `hl.tl.project`."
+    _warn_of_separate_fates(design, record["fates"]["estimate"])
+    return _io.write(adata, _io.Result(key_added, record, slots, built_on, _io.COMPARISON), copy=copy)
+
+
+def _is_design(adata: AnnData, batch_key: str, condition_key: str, sample_key: str | None) -> bool:
+    """Whether a fit's batches only name the conditions, or the samples of each condition."""
+    is_condition = determines(adata, [condition_key], batch_key) and determines(adata, [batch_key], condition_key)
+    return is_condition or determines(adata, [condition_key, sample_key or condition_key], batch_key)
+
+
+def _states_with_offsets_in(adata: AnnData) -> np.ndarray | None:
+    """Place the cells again, as measured. An offset for each sample takes with it the sample's delay and its fates."""
+    if not _io.has(adata, _io.STATES) or (model := read_state_model(adata)).use_rep is not None:
+        return None
+    log("the fit evened out the samples, so the cells are placed again with their differences left in")
+    return _io.recall(adata, replace(model.recipe, batch_offsets=None)).gather(model.space.transform)
+
+
+def _check_not_confounded(design: Conditions, batch_keys: list[str]) -> None:
+    if (confounded := design.experiment.confounded()).any():
+        raise ValueError(
+            f"The condition {_io.listing(design.names[1:][confounded])} cannot be told from the batch: no batch of "
+            f"{_io.listing(batch_keys)} links it with {design.names[0]!r}. If each batch is a replicate, name it as "
+            "`sample_key`. Otherwise `batch_key=[]` ignores the batches, and counts their effect as the condition's."
         )
-    built_on = [pseudotime_key, *filter(None, [lineage_key])]
-    return _io.write(adata, _io.Result(key_added, record, {}, built_on, _io.COMPARISON), copy=copy)
-
-
-def _batch_keys(adata: AnnData, ordering: Ordering, given: str | Sequence[str] | None, design: list[str]) -> list[str]:
-    if given is not None:
-        return _io.as_names(given)
-    # Fits are often integrated over samples or conditions. Those are the design itself, and no covariate.
-    fitted = ordering.follow("batch_key", None)
-    if fitted is None or determines(adata, design, fitted):
-        return []
-    is_condition = determines(adata, design[:1], fitted) and determines(adata, [fitted], design[0])
-    return [] if is_condition else [fitted]
 
 
 def _report(
@@ -173,8 +201,15 @@ def _report(
     if time_key is None and not any(_io.has(adata, step) for step in (_io.CHN, _io.DELOREAN)):
         warn("No capture times are known, so there is no pace. If the cells have any, name them with `time_key`.")
     if lineage_key is None and _io.has(adata, _io.CHN):
+        warn("There are no fates, so a change of fate would pass for one in genes. Run `hl.tl.fates(adata)` first.")
+
+
+def _warn_of_separate_fates(design: Conditions, changes: np.ndarray) -> None:
+    if (apart := np.abs(changes).sum(axis=1) / 2 > _MOST_CHANGED_FATE).any():
         warn(
-            "There are no fates, so a change of fate would pass for a change in genes. Run `hl.tl.fates(adata)` first."
+            f"The cells of {_io.listing(design.names[1:][apart])} have hardly a fate in common with the control's, so "
+            "the pace and the genes rest on the few that do. To hold all of them against the control's development, "
+            "fit the control alone and place them on it with `hl.tl.project`."
         )
 
 
