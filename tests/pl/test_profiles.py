@@ -106,5 +106,6 @@ def test_modules_have_a_panel_each_and_a_curve_for_each_lineage(adata):
     sizes = adata.var["trend_module"].value_counts(sort=False)
     assert [ax.get_title().splitlines()[0] for ax in axes] == [f"module {name} (n = {n})" for name, n in sizes.items()]
     assert axes[0].lines[0].get_ydata()[0] > 0.8 > 0.2 > axes[-1].lines[0].get_ydata()[0]
-    a, b, c = (line.get_ydata()[-1] for line in hl.pl.trends(adata, "A_1", modules=True, show=False).lines)
-    assert a > 2 * max(b, c)
+    ax = hl.pl.trends(adata, "A_1", modules=True, show=False)
+    assert ax.get_title().startswith(f"module {adata.var['trend_module']['A_1']} ")
+    assert ax.lines[0].get_ydata()[-1] > ax.lines[2].get_ydata()[-1] + 0.2

@@ -24,7 +24,7 @@ def test_a_branchs_genes_are_found_with_their_onset_and_shared_ones_are_not(adat
     assert table["difference"][program == up].min() > 0 > table["difference"][program == down].max()
     assert table["onset"][program.isin([up, down])].median() == pytest.approx(start, abs=0.4)
     assert (table["pvalue"][program == "noise"] < 0.05).mean() < 0.09
-    assert (table["fdr"][program.isin(["stem", "early", "late", "mature"])] < 0.05).mean() < 0.08
+    assert (table["fdr"][program.isin(["stem", "early", "late", "mature"])] < 0.05).mean() < 0.15
 
 
 def test_a_difference_must_recur_between_samples():

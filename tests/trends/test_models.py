@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy.special import expit
+from scipy.stats import t as student
 from scipy.stats import ttest_ind, ttest_rel
 
 from hopland._cells import Cells, Times
@@ -50,7 +51,12 @@ def test_at_a_known_ratio_it_is_generalised_least_squares(ratio):
     theirs = sm.GLS(x[:, 0].astype(float), np.c_[effect, np.ones(len(x)), covariates], sigma).fit()
     expected = [theirs.params[0], *theirs.conf_int()[0], theirs.pvalues[0]]
     np.testing.assert_allclose(np.ravel(ours.effect(0, np.ones((1, 1)))), expected)
-    np.testing.assert_allclose(ours.pvalues(np.ones((1, 1))), theirs.pvalues[0])
+    ordinary = np.linalg.pinv(theirs.model.exog)[0]
+    t = ordinary @ x[:, 0] / np.sqrt(theirs.scale * ordinary @ sigma @ ordinary)
+    both = np.array([theirs.pvalues[0], 2 * student.sf(abs(t), theirs.df_resid)])
+    np.testing.assert_allclose(
+        ours.pvalues(np.ones((1, 1))), 0.5 - np.arctan(np.tan((0.5 - both) * np.pi).mean()) / np.pi
+    )
 
 
 def test_the_likeliest_ratio_is_that_of_statsmodels():

@@ -97,7 +97,7 @@ def _gene_sums(
     covariates: np.ndarray,
     groups: sp.csr_array,
 ) -> np.ndarray:
-    """Sets × (the columns of the design, then the squares and the detections) × genes."""
+    """Give sets × (the columns of the design, then the squares and the detections) × genes."""
     weights = np.where(weights >= _LEAST_WEIGHT, weights, 0).astype(float).T
     n_fixed, n_groups, shared = 1 + covariates.shape[1], groups.shape[1], functions(times[:, 0])
     sums = np.empty((len(weights), n_fixed + n_groups + shared.shape[1] + 2, x.shape[1]))

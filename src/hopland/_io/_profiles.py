@@ -35,7 +35,7 @@ def profile_slots(name: str, mean: np.ndarray, sd: np.ndarray) -> dict[str, np.n
 
 
 def trend_column(key: str, measure: str, lineage: str = "", lineages: Iterable[str] = ()) -> str:
-    """Name a column of `var`. A slash could not be saved, so it becomes `_`, or `∕` if two lineages would then clash."""
+    """Name a column of `var`. A slash could not be saved, so it becomes `_`, or `∕` if lineages would then clash."""
     clashes = sum(other.replace("/", "_") == lineage.replace("/", "_") for other in lineages) > 1
     return f"{key}_{measure}_{lineage}".replace("/", "∕" if clashes else "_") if lineage else f"{key}_{measure}"
 

@@ -67,7 +67,7 @@ def batch_codes(adata: AnnData, batch_key: str | None) -> np.ndarray:
 
 
 def library_codes(sample: np.ndarray, times: Times, sample_key: str | None) -> np.ndarray:
-    """Number the libraries, which are the samples at each capture time."""
+    """Give each cell's library, which is its sample at its capture time."""
     library = crossed(sample, times.stage)
     _check_count(library.max() + 1, MAX_LIBRARIES, sample_key, "samples × times", "Name the animals or cultures.")
     return library

@@ -67,7 +67,7 @@ def indicators(n_cells: int, *factors: np.ndarray) -> sp.csr_array:
 
 
 def crossed(*factors: np.ndarray) -> np.ndarray:
-    """Number the combinations of the factors' codes that occur, from 0. A code of −1 is a level like any other."""
+    """Give each combination of the factors' codes a code of its own. A code of −1 is a level like any other."""
     codes = np.zeros(len(factors[0]), int)
     for factor in factors:
         codes = np.unique(codes * (int(factor.max()) + 2) + factor + 1, return_inverse=True)[1]

@@ -22,7 +22,7 @@ from .._gp import Sums, weighted_sums
 from .._numerics import closest, group_means
 from ._association import indicators
 from ._experiment import Experiment
-from ._mixed_model import Estimates, MixedModel, posteriors, ratio_grid
+from ._mixed_model import Estimates, MixedModel, cauchy_terms, posteriors, ratio_grid
 
 _FEWEST_REGIONS = 6
 _FEWEST_CELLS = 100  # in a region, on average
@@ -44,7 +44,7 @@ class Regions:
 
     @classmethod
     def of(cls, pseudotime: np.ndarray, fates: np.ndarray, sample: np.ndarray) -> Self:
-        """Cluster the rows `sample` by k-means, with two regions for each fate and two more, and merge by Ward's rule."""
+        """Cluster the rows `sample` by k-means, into two regions a fate and two more, and merge by Ward's rule."""
         points = np.c_[_PSEUDOTIME_WEIGHT * _ranks(pseudotime), fates].astype(np.float32)
         wanted = min(max(2 * fates.shape[1] + 2, _FEWEST_REGIONS), len(points) // _FEWEST_CELLS)
         n_regions = int(np.clip(wanted, 1, len(np.unique(points[sample], axis=0))))
@@ -56,7 +56,7 @@ class Regions:
         return cls(of_cell, np.array(unions[::-1]))
 
     def extents(self, pseudotime: np.ndarray, fates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Give the period that holds 90% of each union's cells (tests × 2), and the fates they head for (tests × fates)."""
+        """Give the period that holds 90% of each union's cells, and mark the fates that they head for."""
         periods = np.array([np.quantile(pseudotime[union[self.of_cell]], [0.05, 0.95]) for union in self.unions])
         means = group_means(fates, self.of_cell, self.unions.shape[1])
         # A cell that has decided nothing has each fate at about its share of all cells.
@@ -89,11 +89,11 @@ def differences(
     design = members[row] & counted[:, None], covariates[row], indicators(len(row), unit[row])
     sums = weighted_sums(cells, _no_functions, pseudotime[row], *design)
     sums = [_aligned(region, 1 + covariates.shape[1]) for region in sums]
-    local = np.stack(
+    tables = np.stack(
         [_test(reduce(add, (sums[region] for region in np.flatnonzero(union))), units) for union in regions.unions],
         axis=2,
     )
-    local = Estimates(*local.swapaxes(0, 1))
+    local = Estimates(*tables.swapaxes(0, 1))
     return Differences(local, *_joined(local.pvalue))
 
 
@@ -165,6 +165,5 @@ def _joined(pvalues: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     weights = tested * (1 - _WEIGHT_OF_ALL) / np.maximum(tested[:, 1:].sum(axis=1, keepdims=True), 1)
     weights[:, 0] = tested[:, 0] * _WEIGHT_OF_ALL
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
-    # Unclipped, one p-value next to 1 would outweigh any evidence.
-    terms = weights * cauchy.isf(np.nan_to_num(pvalues).clip(1e-300, 0.99))
+    terms = weights * cauchy_terms(pvalues)
     return np.where(tested.any(axis=1), cauchy.sf(terms.sum(axis=1)), np.nan), terms.argmax(axis=1)

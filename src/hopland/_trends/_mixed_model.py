@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import fdtrc, stdtrit
-from scipy.stats import rankdata
+from scipy.stats import cauchy, rankdata
 
 from .._gp import Sums
 from .._numerics import thinned
@@ -43,7 +43,7 @@ class MixedModel:
     basis: np.ndarray  # columns of T × rank
     coefficients: np.ndarray  # grid × rank × genes
     covariance: np.ndarray  # grid × rank × rank, in units of σ²
-    explained: np.ndarray  # grid × genes
+    explained: np.ndarray  # 2 × grid × genes: the sums of squares of the two tests in `pvalues`
     variance: np.ndarray  # grid × genes: σ²
     log_likelihood: np.ndarray  # grid × genes: the restricted one, which does not depend on β
     level: np.ndarray  # genes: mean expression
@@ -65,12 +65,16 @@ class MixedModel:
 
         weighted = of_effects.T * removed[:, None]
         information = np.eye(basis.shape[1]) - weighted @ of_effects
-        scores = basis.T @ sums.projections[n_libraries:] - weighted @ of_genes
+        plain = basis.T @ sums.projections[n_libraries:]
+        scores = plain - weighted @ of_genes
         covariance = np.linalg.inv(information)
         coefficients = covariance @ scores
         explained = np.einsum("rkg,rkg->rg", scores, coefficients).clip(min=0)
         left = np.maximum(sums.squares - removed @ np.square(of_genes) - explained, 1e-12 * sums.squares)
         variance = np.where(varies, left / max(freedom, 1), 1)
+
+        scatter = np.eye(basis.shape[1]) + (of_effects.T * (inflation - 1)[:, None]) @ of_effects
+        explained = np.array([explained, np.einsum("kg,rkg->rg", plain, np.linalg.inv(scatter) @ plain)])
 
         log_volume = np.log(inflation).sum(axis=1) + np.linalg.slogdet(information)[1]
         log_likelihood = -0.5 * (log_volume[:, None] + freedom * np.log(variance))
@@ -79,9 +83,14 @@ class MixedModel:
         )
 
     def pvalues(self, posterior: np.ndarray) -> np.ndarray:
-        """Test all the effects at once. A gene that cannot be tested gets 1."""
+        """Test all the effects at once. A gene that cannot be tested gets 1.
+
+        Generalised least squares leans on differences within libraries, and is blind where T varies within them only
+        by noise. So it is joined with ordinary least squares, whose variance allows for the libraries.
+        """
         rank = max(self.basis.shape[1], 1)  # with none, nothing is explained
-        return np.where(self.varies, self._tail(self.explained / rank / self.variance, rank, posterior), 1)
+        tails = np.array([self._tail(squares / rank / self.variance, rank, posterior) for squares in self.explained])
+        return np.where(self.varies, cauchy.sf(cauchy_terms(tails).mean(axis=0)), 1)
 
     def effect(self, column: int, posterior: np.ndarray) -> Estimates:
         """Estimate and test one column of T."""
@@ -100,6 +109,12 @@ class MixedModel:
     def _tail(self, statistic: np.ndarray, rank: int, posterior: np.ndarray) -> np.ndarray:
         tails = fdtrc(rank, self.freedom, statistic, out=np.zeros_like(statistic), where=posterior > 1e-12)
         return np.minimum((posterior * tails).sum(axis=0), 1)
+
+
+def cauchy_terms(pvalues: np.ndarray) -> np.ndarray:
+    """Transform p-values so that the tail of any weighted mean is Cauchy, however they correlate (Liu and Xie 2020)."""
+    # Unclipped, one p-value next to 1 would outweigh any evidence.
+    return cauchy.isf(np.nan_to_num(pvalues).clip(1e-300, 0.99))
 
 
 def posteriors(fits: Sequence[MixedModel]) -> list[np.ndarray]:

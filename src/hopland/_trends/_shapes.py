@@ -27,7 +27,7 @@ def scaled(curves: np.ndarray) -> np.ndarray:
 
 
 def modules(curves: np.ndarray, times: np.ndarray, n_modules: int) -> np.ndarray:
-    """Cluster scaled curves by k-means. Clusters are numbered from 0, in the order of the `times` at which they peak."""
+    """Cluster scaled curves by k-means. Clusters are numbered from 0, in order of the `times` of their peaks."""
     shapes = scaled(curves)
     n_modules = min(n_modules, len(np.unique(shapes.round(3), axis=0)))
     clusters = KMeans(n_modules, n_init=4, random_state=0).fit(shapes)

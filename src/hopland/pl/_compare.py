@@ -161,7 +161,7 @@ def _gene_curves(
     members = {name: np.isin(codes[rows], np.flatnonzero(names == name)) for name in record["conditions"]}
     sample = read_samples(adata, record.get("sample_key"))[rows]
     lineages = read_lineages(adata, record.get("lineage_key"))
-    grid, curves = np.linspace(*np.quantile(times, [0.005, 0.995]), _GRID_POINTS), []
+    grid, curves = np.linspace(np.quantile(times, 0.005), np.quantile(times, 0.995), _GRID_POINTS), []
     for gene, values in zip(adata.var_names[columns], x.T, strict=True):
         along = np.isin(lineages.names, _where(record, gene)) if chosen is None else lineages.named(chosen)
         weights = lineages.probability[rows] @ along

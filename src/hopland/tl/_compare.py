@@ -144,7 +144,7 @@ def compare(
     regions = _trends.Regions.of(pseudotime, fates, (np.cumsum(counted) - 1)[order[counted[order]][:_CLUSTERED_CELLS]])
     found = _trends.differences(cells, counted, design.experiment, regions, pseudotime, fates, depth[counted])
     periods, headed_for = regions.extents(pseudotime, fates)
-    record = _pace_and_fates(design, pseudotime, fates, replicated) | {
+    record: dict[str, Any] = _pace_and_fates(design, pseudotime, fates, replicated) | {
         "conditions": design.names,
         "lineages": lineages.names,
         "genes": {
@@ -254,6 +254,6 @@ def _pace_and_fates(
 
 def _stored(estimates: Any, replicated: np.ndarray, dtype: type = float) -> dict[str, np.ndarray]:
     """Name the four arrays of `Estimates`, each with a row for each condition. Without replicates, three are NaN."""
-    table = np.array(estimates, dtype)
+    table: np.ndarray = np.array(estimates, dtype)
     table[1:, ~replicated] = np.nan
     return dict(zip(_trends.Estimates._fields, table, strict=True))

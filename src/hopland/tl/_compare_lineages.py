@@ -97,8 +97,8 @@ def compare_lineages(
     times, weights = np.where(known, ordering.values, grid[0]), lineages.weights(known)[:, 1:]
     weights = np.column_stack([weights[:, own].max(axis=1) for own in branches.T])
     basis, batches = _gp.Basis.over(grid, np.ptp(grid) / 2), _trends.indicators(adata.n_obs, batch)
-    inside = _gp.support(grid, times, weights, None).all(axis=0)
-    inside[np.searchsorted(grid, np.median(times[side != 0]))] = True
+    inside = np.logical_and(*_gp.support(grid, times, weights, None))
+    inside[np.searchsorted(grid, np.median(times[side != 0]))] = True  # so that it is never empty
     one, other = _gp.smooth(cells, times, weights, depth, basis, grid, batches).mean[..., inside].swapaxes(0, 1)
     pvalues = _trends.branch_pvalues(cells, times, side, _nuisance(depth, batch, library, side, sample_key is not None))
     table = {
@@ -111,7 +111,7 @@ def compare_lineages(
 
 
 def _sides(probability: np.ndarray, pseudotime: np.ndarray) -> np.ndarray:
-    """Mark the cells that have decided for each branch, 1 and −1, over the pseudotimes at which both have such cells."""
+    """Mark the cells that have decided for each branch, 1 and −1, at pseudotimes where both have such cells."""
     # Halfway from the branch's share of all cells to certainty.
     decided = (probability >= (1 + probability.mean(axis=0)) / 2) & ~np.isnan(pseudotime)[:, None]
     if decided.any(axis=0).all():
