@@ -1,7 +1,8 @@
 """Measure the tests between conditions, and write the tables of docs/compare.md.
 
     python benchmarks/conditions.py calls      beside pseudobulk tests at each time; needs `pip install pydeseq2`
-    python benchmarks/conditions.py designs    how often p < 0.05 when nothing differs, in ten designs
+    python benchmarks/conditions.py designs    how often p < 0.05 when nothing differs, in seven designs
+    python benchmarks/conditions.py shalek --file shalek_conditions.h5ad
     python benchmarks/conditions.py speed      100,000 cells in memory, backed and on Dask; needs the `dask` extra
 
 Every simulated experiment is fitted from its expression, so the pseudotime and the fates have their usual errors.
@@ -11,6 +12,7 @@ import argparse
 import tempfile
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import anndata as ad
@@ -177,8 +179,18 @@ def calls(seeds):
     publish("compare", "Beside pseudobulk tests", pd.DataFrame(table).T.rename_axis("What differs"))
 
 
+def false_alarms(runs):
+    pace, fates, genes = (pd.concat([run[what]["pvalue"] for run in runs]).dropna() < 0.05 for what in runs[0])
+    return {
+        "Pace": f"{pace.sum()} of {len(pace)}",
+        "Fates": f"{fates.sum()} of {len(fates)}",
+        "Genes": f"{genes.mean():.3f}",
+        "Genes with FDR < 0.05": f"{np.mean([(run['genes']['fdr'] < 0.05).sum() for run in runs]):.1f}",
+    }
+
+
 def designs(seeds):
-    table = {}
+    table, every_run = {}, []
     for design in (
         *("cultures", "an animal a time", "paired donors", "uneven batches"),
         *("missing times", "four conditions", "projected query"),
@@ -190,16 +202,31 @@ def designs(seeds):
                 runs.append(
                     compared(experiment(tissue, design, n, n_cells=2400 // n if n == 2 else 600), design, tissue)
                 )
-            pvalues = {what: pd.concat([run[what]["pvalue"] for run in runs]).dropna() for what in runs[0]}
-            table[f"{design.capitalize()}, {n} a side"] = {
-                **{what.capitalize(): f"{(values < 0.05).mean():.3f}" for what, values in pvalues.items()},
-                "Genes with FDR < 0.05": f"{np.mean([(run['genes']['fdr'] < 0.05).sum() for run in runs]):.1f}",
-            }
-            print(design, n, *list(table.values())[-1].values(), flush=True)
+            table[f"{design.capitalize()}, {n} a side"] = false_alarms(runs)
+            every_run += runs
+    table["All"] = false_alarms(every_run)
     publish("compare", "When nothing differs", pd.DataFrame(table).T.rename_axis("Design"))
 
 
-def speed(_):
+def shalek(file):
+    adata = ad.read_h5ad(file)
+    reference = adata[adata.obs["condition"] == "LPS"].copy()
+    hl.tl.chn_fit(reference, "time")
+    hl.tl.pseudotime(reference)
+    hl.tl.project(adata, reference)
+    hl.tl.compare(adata, "condition", control="LPS", time_key="time")
+    pace, lags, genes = (hl.get.comparison(adata, what) for what in ("pace", "lag", "genes"))
+    rows = {"Pace": f"{pace['estimate'][0]:.2f}", "Onset, hours": f"{pace['onset'][0]:.1f}"}
+    rows |= {f"Lag at {row.feature:g} h, hours": f"{row.estimate:+.1f}" for row in lags.itertuples()}
+    for name, own in {
+        "Lowest genes": genes.nsmallest(6, "estimate"),
+        "Highest genes": genes.nlargest(3, "estimate"),
+    }.items():
+        rows[name] = ", ".join(f"{row.feature} ({row.estimate:+.1f})" for row in own.itertuples())
+    publish("compare", "An example", pd.DataFrame({"PAM against LPS": rows}))
+
+
+def speed():
     adata = experiment(Tissue(0, 2000), n=6, n_cells=8334, pace=0.8, tilt=0.8, changed=True)
     del adata.layers["counts"]
     fit(adata)
@@ -219,15 +246,17 @@ def speed(_):
 
 
 def main():
-    sections = {"calls": (calls, 5), "designs": (designs, 20), "speed": (speed, 1)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("sections", nargs="+", choices=sections)
-    parser.add_argument("--runs", type=int, help="simulated experiments for each row")
+    parser.add_argument("sections", nargs="+", choices=["calls", "designs", "shalek", "speed"])
+    parser.add_argument("--runs", type=int, default=5, help="simulated experiments for each row")
     parser.add_argument("--seed", type=int, default=1000, help="that of the first")
+    parser.add_argument("--file", help="the cells of Shalek et al., with `time` and `condition` in `obs`")
     options = parser.parse_args()
+    seeds = range(options.seed, options.seed + options.runs)
+    jobs = {"calls": partial(calls, seeds), "designs": partial(designs, seeds), "shalek": partial(shalek, options.file)}
     warnings.simplefilter("ignore")
-    for section, n_runs in map(sections.get, options.sections):
-        section(range(options.seed, options.seed + (options.runs or n_runs)))
+    for section in options.sections:
+        (jobs | {"speed": speed})[section]()
 
 
 if __name__ == "__main__":

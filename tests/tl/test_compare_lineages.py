@@ -46,7 +46,7 @@ def test_bad_branches_are_refused(adata):
         hl.tl.compare_lineages(adata, "A", "D")
     with pytest.raises(ValueError, match="none in common"):
         hl.tl.compare_lineages(adata, "A", ["A", "B"])
-    with pytest.raises(ValueError, match="each needs 10"):
-        hl.tl.compare_lineages(adata[:60], "A", "B", **LABELS)
+    with pytest.raises(ValueError, match="each needs 5"):
+        hl.tl.compare_lineages(adata[:30], "A", "B", **LABELS)
     with pytest.raises(ValueError, match=r"Run `hl.tl.fates"):
         hl.tl.compare_lineages(hl.datasets.simulated(50), "A", "B")

@@ -13,7 +13,7 @@ from .._io._samples import batch_codes, library_codes, read_samples, read_stages
 from .._numerics import one_blas_thread
 from ._measured import measured
 
-_FEWEST_CELLS = 10
+_FEWEST_CELLS = 5
 
 
 @one_blas_thread
@@ -111,16 +111,13 @@ def compare_lineages(
 
 
 def _sides(probability: np.ndarray, pseudotime: np.ndarray) -> np.ndarray:
-    """Mark the cells that have decided for each branch, 1 and −1, at pseudotimes where both have such cells."""
+    """Mark the cells that have decided for each branch, with 1 and −1."""
     # Halfway from the branch's share of all cells to certainty.
     decided = (probability >= (1 + probability.mean(axis=0)) / 2) & ~np.isnan(pseudotime)[:, None]
-    if decided.any(axis=0).all():
-        first, last = np.transpose([np.quantile(pseudotime[own], [0.01, 0.99]) for own in decided.T])
-        decided &= ((pseudotime >= first.max()) & (pseudotime <= last.min()))[:, None]
     if decided.sum(axis=0).min() < _FEWEST_CELLS:
         raise ValueError(
-            f"At the pseudotimes that both branches reach, they have {decided[:, 0].sum()} and {decided[:, 1].sum()} "
-            f"decided cells, and each needs {_FEWEST_CELLS}. `hl.tl.gene_trends` describes each lineage by itself."
+            f"The branches have {decided[:, 0].sum()} and {decided[:, 1].sum()} cells that have decided for them, and "
+            f"each needs {_FEWEST_CELLS}. Name a larger branch, as a list of lineages."
         )
     return decided @ np.array([1, -1])
 
