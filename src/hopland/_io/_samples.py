@@ -84,6 +84,8 @@ def read_conditions(
 ) -> Conditions:
     """Read the design of the cells that are `placed` and have a condition."""
     codes, names = read_labels(adata, condition_key)
+    # A dose of 0 may be stored as 0.0.
+    control = next((label for label in obs_column(adata, condition_key).dropna().unique() if label == control), control)
     if str(control) not in names:
         raise unknown(control, f"adata.obs[{condition_key!r}]", names)
     _check_count(len(names), MAX_CONDITIONS, condition_key, "conditions", "Compare a few at a time with the control.")

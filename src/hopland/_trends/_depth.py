@@ -28,14 +28,17 @@ def read_depth(cells: Cells, sample: np.ndarray) -> np.ndarray | None:
     return cells.gather(_detected) if cells.n_genes >= _FEWEST_GENES else None
 
 
-def depth_covariates(depth: np.ndarray) -> np.ndarray:
-    """Cells × polynomials in log depth. An empty cell counts as the shallowest."""
+def log_depth(depth: np.ndarray) -> np.ndarray:
+    """Take logarithms, and clip them so that no fit hangs on a few extreme cells. An empty cell is the shallowest."""
     logs = np.log(np.maximum(depth, depth[depth > 0].min() if depth.any() else 1), dtype=float)
-    # Unclipped, a cubic would pass through the one or two most extreme cells.
-    low, high = np.quantile(logs, [0.002, 0.998])
-    if high - low < 1e-3:
-        return np.zeros((len(depth), 0))
-    return legvander(2 * (logs.clip(low, high) - low) / (high - low) - 1, _DEGREE)[:, 1:]
+    return logs.clip(*np.quantile(logs, [0.002, 0.998]))
+
+
+def depth_covariates(logs: np.ndarray) -> np.ndarray:
+    """Give cells × polynomials in log depth; none if it is the same for all."""
+    if np.ptp(logs) < 1e-3:
+        return np.zeros((len(logs), 0))
+    return legvander(2 * (logs - logs.min()) / np.ptp(logs) - 1, _DEGREE)[:, 1:]
 
 
 def _smallest(x: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ from .._cells import Cells
 from .._gp import Sums, weighted_sums
 from .._numerics import closest, group_means
 from ._association import indicators
+from ._depth import depth_covariates
 from ._experiment import Experiment
 from ._mixed_model import Estimates, MixedModel, cauchy_terms, posteriors, ratio_grid
 
@@ -30,7 +31,8 @@ _PSEUDOTIME_WEIGHT = 2.0  # the first cell is a little further from the last tha
 _DEGREE = 3
 _FATE_AXES = 3
 _FEWEST_DETECTIONS = 3  # that each side should have; with fewer, the test is far from normal
-_WEIGHT_OF_ALL = 1 / 3
+_DEPTH_POWER = 0.75
+_WEIGHT_OF_ALL = 0.2
 _FEWEST_WITNESSES = 10  # genes that must agree on a shift in pseudotime
 _ROBUST_STEPS = 5
 
@@ -79,14 +81,21 @@ def differences(
     regions: Regions,
     pseudotime: np.ndarray,
     fates: np.ndarray,
-    depth: np.ndarray,
+    log_depth: np.ndarray,
 ) -> Differences:
     """Test each gene in each union of regions. The arguments after the mask `counted` are of those cells alone."""
     members = regions.of_cell[:, None] == np.arange(regions.unions.shape[1])
-    covariates = np.c_[_state(members, pseudotime, fates), depth]
+    covariates = np.c_[_state(members, pseudotime, fates), depth_covariates(log_depth)]
+    # A deeper cell measures most genes better, though less than in proportion, since its values are logarithms.
+    weights = np.exp(_DEPTH_POWER * (log_depth - log_depth.mean()))
+    weights /= group_means(weights, regions.of_cell, members.shape[1])[regions.of_cell]
     unit, units = experiment.pooled()
     row = np.cumsum(counted) - 1  # a cell that is not counted borrows a row, and is no member of any region
-    design = members[row] & counted[:, None], covariates[row], indicators(len(row), unit[row])
+    design = (
+        members[row] * (weights[row] * counted)[:, None].astype(np.float32),
+        covariates[row],
+        indicators(len(row), unit[row]),
+    )
     sums = weighted_sums(cells, _no_functions, pseudotime[row], *design)
     sums = [_aligned(region, 1 + covariates.shape[1]) for region in sums]
     tables = np.stack(

@@ -114,7 +114,7 @@ def compare(
     known = ~np.isnan(ordering.values)
     design = read_conditions(adata, condition_key, control, sample_key, time_key, batch_keys, known)
     _check_not_confounded(design, batch_keys or [str(sample_key)])
-    cells, depth = measured(adata, layer, depth_key, ordering.values)
+    cells, log_depth = measured(adata, layer, depth_key, ordering.values)
     replicated, built_on = design.experiment.replicated(), [pseudotime_key, *filter(None, [lineage_key])]
     _report(adata, design, replicated, time_key, lineage_key)
 
@@ -142,7 +142,7 @@ def compare(
     counted, order = design.counted, shuffle_by_name(adata)
     pseudotime, fates = values[counted], lineages.probability[counted]
     regions = _trends.Regions.of(pseudotime, fates, (np.cumsum(counted) - 1)[order[counted[order]][:_CLUSTERED_CELLS]])
-    found = _trends.differences(cells, counted, design.experiment, regions, pseudotime, fates, depth[counted])
+    found = _trends.differences(cells, counted, design.experiment, regions, pseudotime, fates, log_depth[counted])
     periods, headed_for = regions.extents(pseudotime, fates)
     record: dict[str, Any] = _pace_and_fates(design, pseudotime, fates, replicated) | {
         "conditions": design.names,

@@ -91,7 +91,8 @@ def compare_lineages(
     stages = read_stages(adata, time_key or default_time_key(adata, ordering))
     library = library_codes(read_samples(adata, sample_key), stages, sample_key)
     batch = batch_codes(adata, ordering.follow("batch_key", batch_key))
-    cells, depth = measured(adata, ordering.follow("layer", layer), depth_key, ordering.values)
+    cells, log_depth = measured(adata, ordering.follow("layer", layer), depth_key, ordering.values)
+    depth = _trends.depth_covariates(log_depth)
 
     known, grid = ~np.isnan(ordering.values), _gp.profile_grid(ordering.values, None)
     times, weights = np.where(known, ordering.values, grid[0]), lineages.weights(known)[:, 1:]

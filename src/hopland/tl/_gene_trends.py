@@ -116,7 +116,8 @@ def gene_trends(
     _gp.check_length_scale(length_scale, np.ptp(span))
     weights, basis = lineages.weights(known), _gp.Basis.over(span, length_scale, ordering.period)
     grid = _gp.profile_grid(ordering.values, ordering.period, adata.n_vars * weights.shape[1], len(basis.knots))
-    cells, depth = measured(adata, layer, depth_key, ordering.values)
+    cells, log_depth = measured(adata, layer, depth_key, ordering.values)
+    depth = _trends.depth_covariates(log_depth)
     groups = cross_fitted(adata, ordering, layer, batch_key, np.random.default_rng(rng))
 
     offsets, times = _trends.indicators(adata.n_obs, batch, sample), np.where(known, ordering.values, grid[0])

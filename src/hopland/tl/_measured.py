@@ -8,7 +8,7 @@ from .. import _io
 from .._cells import Cells
 from .._feedback import log, warn
 from .._io._expression import matrix_slot
-from .._trends import depth_covariates, looks_smoothed, read_depth
+from .._trends import log_depth, looks_smoothed, read_depth
 
 _GENES = 2000
 _CELLS = 1500
@@ -17,7 +17,7 @@ _CELLS = 1500
 def measured(
     adata: AnnData, layer: str | None, depth_key: str | None, pseudotime: np.ndarray
 ) -> tuple[Cells, np.ndarray]:
-    """Give all genes, and the covariates (cells × columns) that adjust for depth."""
+    """Give all genes, and each cell's log depth, which is 0 for all if it is unknown."""
     cells, depth = _io.expression(adata, layer), None if depth_key is None else _given_depth(adata, depth_key)
     # An arbitrary choice of genes that their names decide, so that their order does not matter.
     some = cells.genes(np.argsort(pd.util.hash_array(adata.var_names.to_numpy(object)))[:_GENES])
@@ -32,7 +32,7 @@ def measured(
     depth = read_depth(some, sample) if depth is None else depth
     if depth is None:
         log(f"{matrix_slot(layer)} does not show the cells' depth, so it is not adjusted for; `depth_key` can give it")
-    return cells, np.zeros((adata.n_obs, 0)) if depth is None else depth_covariates(depth)
+    return cells, np.zeros(adata.n_obs) if depth is None else log_depth(depth)
 
 
 def _given_depth(adata: AnnData, key: str) -> np.ndarray:
