@@ -71,7 +71,7 @@ class Differences(NamedTuple):
 
     local: Estimates  # each is conditions × tests × genes, with the tests of `Regions.unions`
     pvalue: np.ndarray  # conditions × genes: of no difference anywhere
-    strongest: np.ndarray  # conditions × genes: the test that speaks most against it
+    strongest: np.ndarray  # conditions × genes: the test that speaks most against it, unless it agrees with all cells
 
 
 def differences(
@@ -103,7 +103,12 @@ def differences(
         axis=2,
     )
     local = Estimates(*tables.swapaxes(0, 1))
-    return Differences(local, *_joined(local.pvalue))
+    pvalue, strongest = _joined(local.pvalue)
+    # A gene that differs everywhere has its best p-value in some region by chance.
+    lower, upper = (np.take_along_axis(bound, strongest[:, None], axis=1)[:, 0] for bound in (local.lower, local.upper))
+    return Differences(
+        local, pvalue, np.where((lower < local.estimate[:, 0]) & (local.estimate[:, 0] < upper), 0, strongest)
+    )
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ def modules(curves: np.ndarray, times: np.ndarray, n_modules: int) -> np.ndarray
 def sample_average(
     x: np.ndarray, times: np.ndarray, weights: np.ndarray, sample: np.ndarray, grid: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Average one gene under a Gaussian kernel at each time of the `grid`, with a standard error between samples.
+    """Smooth one gene by local linear regression at each time of the `grid`, with a standard error between samples.
 
     The mean is NaN where there are next to no cells, and the error where they are nearly all of one sample.
     """
@@ -48,8 +48,11 @@ def sample_average(
         if kernel.sum() < _FEWEST_CELLS:
             continue
         kernel /= kernel.sum()
-        mean[point] = kernel @ x
-        residuals, concentration = kernel * (x - mean[point]), np.square(members @ kernel).sum()
+        centre = kernel @ times
+        centred, spread = times - centre, kernel @ np.square(times - centre) + np.square(width / 4)
+        influence, slope = kernel * (1 + centred * (time - centre) / spread), (kernel * centred) @ x / spread
+        mean[point] = influence @ x
+        residuals, concentration = influence * (x - kernel @ x - slope * centred), np.square(members @ kernel).sum()
         if concentration < 0.9:
             # A few samples can agree by chance, so the error is at least that of the cells' own noise.
             between = np.square(members @ residuals).sum() / (1 - concentration)

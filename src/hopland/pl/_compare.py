@@ -13,7 +13,7 @@ from .._io._colors import palette
 from .._io._lineages import read_lineages
 from .._io._orderings import read_ordering
 from .._io._samples import read_labels, read_samples
-from .._trends import sample_average
+from .._trends import adjusted, sample_average
 from ..get._comparison import comparison
 from ._common import INK, Drawn, finish, legend, panels, plain, shortened, shown_cells, tidy
 
@@ -50,7 +50,7 @@ def compare(
     genes
         Genes to draw, one panel each. By default, the four that differ most surely.
     lineages
-        The lineage, or several, along which genes are drawn. By default, those in which each gene differs most.
+        The lineage, or several, along which genes are drawn. By default, those in which a significant gene differs.
     key
         The `key_added` of the comparison.
     gene_symbols
@@ -138,6 +138,7 @@ def _pace(ax: Axes, record: _io.Record, colors: Mapping[str, str]) -> None:
 def _fates(ax: Axes, record: _io.Record, changes: pd.DataFrame, colors: Mapping[str, str]) -> None:
     samples, places = record["samples"], np.arange(len(record["lineages"]))
     width, sizes = 0.7 / len(colors), 4 + 24 * samples["weights"] / samples["weights"].max(axis=0)
+    sizes *= np.clip(12 / (len(places) * len(colors)), 0.25, 1)
     for code, color in enumerate(colors.values()):
         own, x = samples["condition"] == code, places + width * (code - (len(colors) - 1) / 2)
         mean = np.average(samples["shares"][own], axis=0, weights=samples["weights"][own])
@@ -171,10 +172,12 @@ def _gene_curves(
 
 
 def _where(record: _io.Record, gene: str) -> np.ndarray:
-    """Name the lineages in which a gene differs most surely, in any condition."""
+    """Name the lineages in which a gene differs most surely, in any condition; all, if it does not differ."""
     genes = record["genes"]
     if gene not in genes["names"]:
         return record["lineages"]
     column = list(genes["names"]).index(gene)
     condition = np.nan_to_num(genes["pvalue"][:, column], nan=1).argmin()
+    if not adjusted(genes["pvalue"][condition])[column] < 0.05:
+        return record["lineages"]
     return record["lineages"][record["states"]["lineages"][genes["strongest"][condition, column]]]
