@@ -101,6 +101,22 @@ def test_comparing_by_capture_time_would_mistake_a_delay_for_genes():
     assert len(called(tables(adata, pseudotime_key="time", lineage_key="none")["genes"])) > 10
 
 
+def test_a_pseudotime_that_is_shifted_in_one_condition_makes_no_genes():
+    adata = experiment(n=4, n_cells=200, everywhere=0.7)
+    adata.obs["age"] += 0.4 * (adata.obs["condition"] == "ko")
+    adata.obsm["fates"] = 0.5 + np.sign(adata.obsm["fates"] - 0.5).mul(expit(4 * (adata.obs["age"] - 1.5)) / 2, axis=0)
+    assert len(called(tables(adata)["genes"]) ^ set(range(40, 50))) <= 2
+
+
+def test_deeper_cells_count_for_more(monkeypatch):
+    rng, adata = np.random.default_rng(0), experiment(n_genes=300)
+    depth = rng.lognormal(0, 0.8, (adata.n_obs, 1))
+    adata.X = np.log1p(rng.poisson(0.2 * depth, adata.shape) / depth)
+    weighted = tables(adata)["genes"]["estimate"].std()
+    monkeypatch.setattr("hopland._trends._differences._DEPTH_POWER", 0)
+    assert weighted < 0.93 * tables(adata)["genes"]["estimate"].std()
+
+
 def test_a_change_of_fate_is_no_change_of_pace():
     adata = experiment(n=6, odds=2.0)
     adata.obs["age"] *= np.where(adata.obsm["fates"]["A"] > 0.9, 1.4, 1)

@@ -91,12 +91,9 @@ def differences(
     weights /= group_means(weights, regions.of_cell, members.shape[1])[regions.of_cell]
     unit, units = experiment.pooled()
     row = np.cumsum(counted) - 1  # a cell that is not counted borrows a row, and is no member of any region
-    design = (
-        members[row] * (weights[row] * counted)[:, None].astype(np.float32),
-        covariates[row],
-        indicators(len(row), unit[row]),
-    )
-    sums = weighted_sums(cells, _no_functions, pseudotime[row], *design)
+    weights = members[row] * (weights[row] * counted)[:, None].astype(np.float32)
+    groups = indicators(len(row), unit[row])
+    sums = weighted_sums(cells, _no_functions, pseudotime[row], weights, covariates[row], groups)
     sums = [_aligned(region, 1 + covariates.shape[1]) for region in sums]
     tables = np.stack(
         [_test(reduce(add, (sums[region] for region in np.flatnonzero(union))), units) for union in regions.unions],
@@ -106,9 +103,8 @@ def differences(
     pvalue, strongest = _joined(local.pvalue)
     # A gene that differs everywhere has its best p-value in some region by chance.
     lower, upper = (np.take_along_axis(bound, strongest[:, None], axis=1)[:, 0] for bound in (local.lower, local.upper))
-    return Differences(
-        local, pvalue, np.where((lower < local.estimate[:, 0]) & (local.estimate[:, 0] < upper), 0, strongest)
-    )
+    agrees = (lower < local.estimate[:, 0]) & (local.estimate[:, 0] < upper)
+    return Differences(local, pvalue, np.where(agrees, 0, strongest))
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
@@ -141,23 +137,23 @@ def _aligned(sums: Sums, n_covariates: int) -> Sums:
     slopes = along_time.projections[0] / max(along_time.gram[0, 0], 1e-9)
     sums = sums.without(n_covariates)
     whitening, variance = sums.whitening(slice(None)), sums.squares / max(sums.n_cells - sums.n_removed, 1)
-    if np.count_nonzero(slopes * variance) < 2 * _FEWEST_WITNESSES or not whitening.size:
+    # Slopes that are mostly noise would dilute the shift, so only those beyond two standard errors count.
+    reliable = np.maximum(1 - 4 * variance / np.maximum(along_time.gram[0, 0] * np.square(slopes), 1e-30), 0) * (
+        variance > 0
+    )
+    if np.count_nonzero(reliable) < _FEWEST_WITNESSES or not whitening.size:
         return sums
     between, shift = whitening.T @ sums.projections, np.zeros(whitening.shape[1])
     for _ in range(_ROBUST_STEPS):
         misfit = np.square(between - np.outer(shift, slopes)).mean(axis=0) + variance
-        weights = np.divide(1, misfit, out=np.zeros_like(misfit), where=variance > 0)
+        weights = np.divide(reliable, misfit, out=np.zeros_like(misfit), where=variance > 0)
         influence = weights * np.square(slopes)
         most = np.sort(influence)[-_FEWEST_WITNESSES]
         weights *= most / np.maximum(influence, most)
         shift = between @ (weights * slopes) / (weights @ np.square(slopes))
-    return replace(
-        sums,
-        projections=sums.projections - np.outer(sums.gram @ whitening @ shift, slopes),
-        squares=np.where(
-            variance > 0, sums.squares - 2 * slopes * (shift @ between) + np.square(slopes) * (shift @ shift), 0
-        ),
-    )
+    projections = sums.projections - np.outer(sums.gram @ whitening @ shift, slopes)
+    squares = sums.squares - 2 * slopes * (shift @ between) + np.square(slopes) * (shift @ shift)
+    return replace(sums, projections=projections, squares=squares * (variance > 0))
 
 
 def _test(sums: Sums, units: Experiment) -> np.ndarray:

@@ -17,6 +17,7 @@ from ._mixed_model import Estimates
 _GUESSWORK = 2.0  # the SD of an age, for each unit of time by which it lies outside the control's
 _LEAST_SPREAD = 0.4  # of the mean gap between the control's times
 _ONSET_POINTS = 100
+_NO_ESTIMATE = np.full((4, 1), np.nan)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Ages:
         """Estimate the ratio of the condition's speed to the control's, and test it against 1."""
         treated = self.libraries.design.treated
         slopes = contrasts(self._lag, treated * self._centred, np.c_[treated, self._shared], self.weights, self._sample)
-        estimate, lower, upper, pvalue = np.array(slopes)[:, [self.condition - 1]] if len(self.knots) > 1 else _NOTHING
+        own = np.array(slopes)[:, [self.condition - 1]]
+        estimate, lower, upper, pvalue = own if len(self.knots) > 1 else _NO_ESTIMATE
         return Estimates(1 + estimate, 1 + lower, 1 + upper, pvalue)
 
     def lags(self) -> tuple[np.ndarray, Estimates]:
@@ -104,9 +106,6 @@ class Ages:
         """The errors of the control's clock, and a lag and a pace for each batch and donor."""
         offsets = self.libraries.design.offsets
         return np.c_[hats(self.time, self.knots), offsets, offsets * self._centred]
-
-
-_NOTHING = np.full((4, 1), np.nan)
 
 
 def _common_fates(libraries: Libraries, condition: int, fates: np.ndarray) -> np.ndarray:

@@ -120,20 +120,13 @@ def compare(
 
     values, slots = ordering.values, {}
     if integrated and pseudotime_key == _io.PSEUDOTIME and (z := _states_with_offsets_in(adata)) is not None:
-        values, pseudotime_key = (
-            np.where(known, _pseudotime.place(adata, adata, z)[_io.PSEUDOTIME], np.nan),
-            own_pseudotime,
-        )
-        slots["obs"] = {own_pseudotime: values}
+        values = np.where(known, _pseudotime.place(adata, adata, z)[_io.PSEUDOTIME], np.nan)
+        pseudotime_key, slots["obs"] = own_pseudotime, {own_pseudotime: values}
         if lineage_key == _io.FATES:
             slots["obsm"] = {own_fates: _fates.place(adata, adata, z)["obsm"][_io.FATES]}
             lineages, lineage_key = query_lineages(adata, own_fates, slots["obsm"]), own_fates
     elif integrated or ordering.has_prior:
-        cause = (
-            "DeLorean draws each cell toward its capture time"
-            if ordering.has_prior
-            else "The fit evened out the samples"
-        )
+        cause = "DeLorean draws cells to their capture times" if ordering.has_prior else "The fit evened out samples"
         warn(
             f"{cause}, which hides part of a delay and lets the rest pass for a change in genes. Run "
             "`hl.tl.pseudotime` with its defaults, or fit the control alone and use `hl.tl.project`."
