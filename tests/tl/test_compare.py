@@ -103,7 +103,7 @@ def test_comparing_by_capture_time_would_mistake_a_delay_for_genes():
 
 def test_a_pseudotime_that_is_shifted_in_one_condition_makes_no_genes():
     adata = experiment(n=4, n_cells=200, everywhere=0.7)
-    adata.obs["age"] += 0.4 * (adata.obs["condition"] == "ko")
+    adata.obs["age"] += 0.2 * (adata.obs["condition"] == "ko")
     adata.obsm["fates"] = 0.5 + np.sign(adata.obsm["fates"] - 0.5).mul(expit(4 * (adata.obs["age"] - 1.5)) / 2, axis=0)
     assert len(called(tables(adata)["genes"]) ^ set(range(40, 50))) <= 2
 

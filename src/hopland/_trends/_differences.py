@@ -131,22 +131,19 @@ def _aligned(sums: Sums, n_covariates: int) -> Sums:
 
     Genes that differ in a delayed condition look like markers of time, and shift all of its pseudotimes a little.
     Every gene would then seem to differ, in proportion to its slope. The shift is found by a regression across
-    genes, with the weights of a t distribution so that genes which do differ hardly count.
+    genes, with the weights of a t distribution so that genes which do differ hardly count. The noise in the other
+    genes' slopes shrinks it toward 0, which is wanted where few genes change and half of those may differ.
     """
     along_time = sums.combined(np.eye(len(sums.gram))[:, :2]).without(1)
     slopes = along_time.projections[0] / max(along_time.gram[0, 0], 1e-9)
     sums = sums.without(n_covariates)
     whitening, variance = sums.whitening(slice(None)), sums.squares / max(sums.n_cells - sums.n_removed, 1)
-    # Slopes that are mostly noise would dilute the shift, so only those beyond two standard errors count.
-    reliable = np.maximum(1 - 4 * variance / np.maximum(along_time.gram[0, 0] * np.square(slopes), 1e-30), 0) * (
-        variance > 0
-    )
-    if np.count_nonzero(reliable) < _FEWEST_WITNESSES or not whitening.size:
+    if np.count_nonzero(slopes * variance) < 2 * _FEWEST_WITNESSES or not whitening.size:
         return sums
     between, shift = whitening.T @ sums.projections, np.zeros(whitening.shape[1])
     for _ in range(_ROBUST_STEPS):
         misfit = np.square(between - np.outer(shift, slopes)).mean(axis=0) + variance
-        weights = np.divide(reliable, misfit, out=np.zeros_like(misfit), where=variance > 0)
+        weights = np.divide(1, misfit, out=np.zeros_like(misfit), where=variance > 0)
         influence = weights * np.square(slopes)
         most = np.sort(influence)[-_FEWEST_WITNESSES]
         weights *= most / np.maximum(influence, most)
