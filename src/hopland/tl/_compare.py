@@ -11,6 +11,7 @@ from .. import _io, _trends
 from .._feedback import log, warn
 from .._io._lineages import query_lineages, read_lineages
 from .._io._orderings import default_ordering, default_time_key, read_ordering
+from .._io._records import keys_of
 from .._io._sample import shuffle_by_name
 from .._io._samples import Conditions, determines, read_conditions
 from .._io._states import read_state_model
@@ -119,11 +120,12 @@ def compare(
     _report(adata, design, replicated, time_key, lineage_key)
 
     values, slots = ordering.values, {}
-    if integrated and pseudotime_key == _io.PSEUDOTIME and (z := _states_with_offsets_in(adata)) is not None:
-        values = np.where(known, _pseudotime.place(adata, adata, z)[_io.PSEUDOTIME], np.nan)
+    is_ours = pseudotime_key in keys_of(adata, _io.PSEUDOTIME)
+    if integrated and is_ours and (z := _states_with_offsets_in(adata)) is not None:
+        values = np.where(known, _pseudotime.place(adata, adata, z, pseudotime_key)[pseudotime_key], np.nan)
         pseudotime_key, slots["obs"] = own_pseudotime, {own_pseudotime: values}
-        if lineage_key == _io.FATES:
-            slots["obsm"] = {own_fates: _fates.place(adata, adata, z)["obsm"][_io.FATES]}
+        if lineage_key is not None and lineage_key in keys_of(adata, _io.FATES):
+            slots["obsm"] = {own_fates: _fates.place(adata, adata, z, lineage_key)["obsm"][lineage_key]}
             lineages, lineage_key = query_lineages(adata, own_fates, slots["obsm"]), own_fates
     elif integrated or ordering.has_prior:
         cause = "DeLorean draws cells to their capture times" if ordering.has_prior else "The fit evened out samples"
