@@ -22,6 +22,9 @@ def main():
     hl.tl.fates(adata)
     hl.tl.delorean(adata, "time", batch_key="batch")
     hl.tl.gene_trends(adata)
+    adata.obs["sample"] = np.arange(adata.n_obs) // 2 % 4
+    adata.obs["condition"] = np.where(adata.obs["sample"] < 2, "control", "treated")
+    hl.tl.compare(adata, "condition", sample_key="sample", control="control")
     hl.tl.velocity(adata)
     hl.tl.edge_stability(adata, n_resamples=2)
     hl.tl.perturb(adata, n_resamples=2)

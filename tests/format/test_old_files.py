@@ -74,11 +74,15 @@ def with_result_for(adata, name):
     if name == "terminal_states" and "hopland_terminal" not in adata.uns:
         hl.tl.terminal_states(adata)
         assert {"chn", "hopland_pseudotime", "hopland_fates", "landscape"} < set(adata.uns)
+    if name in ("compare", "comparison") and "hopland_comparison" not in adata.uns:
+        adata.obs["sample"] = np.arange(adata.n_obs) // 2 % 4
+        adata.obs["condition"] = np.where(adata.obs["sample"] < 2, "control", "treated")
+        hl.tl.compare(adata, "condition", sample_key="sample", control="control")
     if name == "regulation" and "chn_regulation" not in adata.varp:
         with pytest.raises(ValueError, match=r"no directed regulation. Run `hl\.tl\.chn_fit` again"):
             hl.get.regulation(adata)
         hl.tl.chn_fit(adata, "time")
-    return [gene] if name == "perturbation" else []
+    return {"perturbation": [gene], "comparison": ["genes"]}.get(name, [])
 
 
 @pytest.mark.parametrize("name", hl.get.__all__)

@@ -15,6 +15,7 @@ from anndata import AnnData
 from matplotlib import rc_context
 
 import hopland as hl
+from hopland._io import computed
 
 
 def _analyse(adata, time_key="time", *, fates=True, **options):
@@ -98,6 +99,16 @@ def _after(tool, reader):
     return call
 
 
+def _compared(adata):
+    hl.tl.compare(adata, "arm", sample_key="culture", control=0)
+    return np.nan_to_num(np.sort(adata.uns["hopland_comparison"]["genes"]["pvalue"]))
+
+
+def _branches(adata):
+    first, second = computed(adata.obs)["lineage"].cat.categories[:2]
+    return hl.tl.compare_lineages(adata, first, second, lineage_key="lineage")[["difference", "pvalue"]].sort_index()
+
+
 FITS = {
     "pp.select_genes": lambda adata, time_key="time", **options: hl.pp.select_genes(
         adata, n_top_genes=20, time_key=time_key, **options
@@ -113,6 +124,10 @@ LATER = {
     "tl.velocity": _written(hl.tl.velocity, "layers", "chn_velocity"),
     "tl.edge_stability": _written(hl.tl.edge_stability, "varp", "chn_stability", n_resamples=1),
     "tl.gene_trends": _written(hl.tl.gene_trends, "var", "trend_amplitude", "trend_pvalue", lineage_key="lineage"),
+    "tl.compare": _compared,
+    "tl.compare_lineages": _branches,
+    "get.comparison": _after(_compared, lambda adata: hl.get.comparison(adata, "lag")),
+    "pl.compare": _after(_compared, _drawn(hl.pl.compare, "pace")),
     "tl.simulate": lambda adata: hl.tl.simulate(adata, _ends()[0], n_steps=3).X,
     "tl.perturb": _perturbed,
     "tl.drivers": _drivers,
@@ -177,7 +192,9 @@ class Function:
 
 @cache
 def _simulation():
-    return hl.datasets.simulated(300, 40)
+    adata, culture = hl.datasets.simulated(300, 40), np.arange(300) // 2 % 4
+    adata.obs["culture"], adata.obs["arm"] = culture, culture % 2
+    return adata
 
 
 @cache

@@ -31,7 +31,7 @@ def empty(n_cells, n_genes):
         (hl.tl.chn_fit, (201, 5), {"batch_key": "well"}, "limit is 200.*coarser"),
         (hl.tl.delorean, (201, 5), {"batch_key": "well"}, "limit is 200.*coarser"),
         (hl.tl.delorean, (20, 10_001), {"mask_var": "all"}, "limit is 10,000.*select_genes"),
-        (hl.tl.delorean, (21, 5), {"lineage_key": "well"}, "limit is 20.*Merge"),
+        (hl.tl.delorean, (101, 5), {"lineage_key": "well"}, "limit is 100.*Merge"),
         (hl.tl.delorean, (20, 5), {"length_scale": 0.01}, "50 length scales.*at least"),
         (hl.tl.delorean, (20, 5), {"period": 0.1}, "20 periods.*modulo"),
         (hl.tl.delorean, (10_001, 5), {"method": "mcmc"}, "up to 10,000 cells.*default method"),
@@ -52,7 +52,7 @@ def test_published_steps_take_5000_cells(unread, tool):
 @pytest.mark.parametrize(
     ("tool", "options", "message"),
     [
-        (hl.tl.gene_trends, {"lineage_key": "well"}, "limit is 20.*Merge"),
+        (hl.tl.gene_trends, {"lineage_key": "well"}, "limit is 100.*Merge"),
         (hl.tl.gene_trends, {"batch_key": "well"}, "limit is 200.*coarser"),
         (hl.tl.gene_trends, {"length_scale": 0.01}, "50 length scales.*at least"),
         (hl.tl.fates, {"terminal_states": "well"}, "300 `terminal_states`, and the limit is 100"),

@@ -238,7 +238,6 @@ def test_smoothed_expression_is_recognised():
         hl.tl.gene_trends(adata, "true_time", layer="Ms")
 
 
-@pytest.mark.filterwarnings("ignore:DataFrame is highly fragmented")
 def test_thirty_lineages_with_empty_and_clashing_labels():
     adata = course()
     names = ["", "a/b", "a_b", *map(str, range(28))]

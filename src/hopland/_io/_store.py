@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
 from anndata import AnnData
 
 from .._feedback import log
@@ -80,6 +81,10 @@ def check_key(adata: AnnData, key: str, tool: str, **slots: Iterable[str]) -> No
 
 def _store(adata: AnnData, result: Result) -> None:
     for slot, entries in result.slots.items():
+        if slot == "var":  # with many lineages there are more columns than pandas likes to insert one by one
+            added = pd.DataFrame(entries, adata.var_names)
+            adata.var = pd.concat([adata.var.drop(columns=added.columns, errors="ignore"), added], axis=1)
+            continue
         for name, values in entries.items():
             getattr(adata, slot)[name] = values
     adata.uns.update({f"{name}_colors": encode(colors) for name, colors in result.colors.items()})

@@ -97,7 +97,8 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
         slots["obsm"][_io.COORDINATES], steps[_io.STATES] = z, _io.STATES
     columns = [column for column in map(_io.fate_column, keys[_io.FATES]) if f"{column}_colors" in reference.uns]
     colors = {column: list(_io.computed(reference.uns[f"{column}_colors"])) for column in columns}
-    record = {"keys": list(steps), "surfaces": {key: read_surface(reference, key) for key in keys[_io.LANDSCAPE]}}
+    surfaces = {key: read_surface(reference, key) for key in keys[_io.LANDSCAPE]}
+    record = {"keys": list(steps), "surfaces": surfaces, "time_key": recipes[0].time_key}
     # A model of the query's own would no longer match the values beside it.
     outdates = [step for step in steps if not _io.same_result(query, reference, step)]
     result = _io.Result(_io.PROJECTION, record, slots, [_io.CHN], colors=colors)
