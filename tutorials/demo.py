@@ -45,6 +45,7 @@ def main() -> None:
     parser.add_argument("--out", default="demo", type=Path, help="the folder for the results (default: demo)")
     arguments = parser.parse_args()
     matplotlib.use("agg")
+    ad.settings.allow_write_nullable_strings = True  # files from a newer anndata have them
     try:
         if arguments.data:
             adata, time_key = ad.read_h5ad(Path(arguments.data).expanduser()), arguments.time or None
