@@ -20,6 +20,7 @@ from pathlib import Path
 
 import GPy
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from common import DOCS, HERE, kept_scores, publish
 from timing import measure
@@ -60,6 +61,10 @@ JOBS = {
     "tl.edge_stability": hl.tl.edge_stability,
     "tl.transition_path": lambda adata: hl.tl.transition_path(adata, {"lineage": "A"}, {"lineage": "B"}),
     "tl.gene_trends": lambda adata: hl.tl.gene_trends(adata, "hopland_pseudotime"),
+    "tl.compare_lineages": lambda adata: hl.tl.compare_lineages(adata, "A", "B", pseudotime_key="hopland_pseudotime"),
+    "tl.compare": lambda adata: hl.tl.compare(
+        adata, "condition", control="0", sample_key="sample", pseudotime_key="hopland_pseudotime"
+    ),
     "tl.roughness_test": lambda adata: hl.tl.roughness_test(adata, "hopland_pseudotime"),
     "tl.project": lambda adata: hl.tl.project(adata, adata),
     "get.interactions": hl.get.interactions,
@@ -107,6 +112,8 @@ print(imported - start, fitted - imported, timed - fitted, perf_counter() - time
 def simulation(n_cells, n_genes=GENES):
     adata = hl.datasets.simulated(n_cells, n_genes, rng=1)
     adata.uns["iroot"] = int(adata.obs["true_time"].argmin())
+    culture = np.arange(n_cells) % 6
+    adata.obs["sample"], adata.obs["condition"] = (pd.Categorical(each.astype(str)) for each in (culture, culture % 2))
     return adata
 
 
