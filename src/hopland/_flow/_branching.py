@@ -44,8 +44,11 @@ def branch_points(probabilities: np.ndarray, time: np.ndarray) -> list[Branch]:
 def branch_interval(branch: Branch, draws: np.ndarray, time: np.ndarray, level: float) -> tuple[float, float]:
     """Bootstrap a branch's time over the cells, and over `draws` (samples × cells × fates) of their probabilities."""
     both, undecided = _indecision(draws, branch.sides)
-    evidence = np.resize(both * (undecided - _STILL_OPEN), (_RESAMPLES, len(time)))
-    weights = np.random.default_rng(0).standard_exponential(evidence.shape, np.float32)
+    shape, rng = (_RESAMPLES, len(time)), np.random.default_rng(0)
+    # Cells decide gradually, so how open a choice must still be is uncertain too.
+    still_open = rng.uniform(0, 2 * _STILL_OPEN, (_RESAMPLES, 1))
+    evidence = np.resize(both, shape) * (np.resize(undecided, shape) - still_open)
+    weights = rng.standard_exponential(shape, np.float32)
     cuts = np.cumsum(weights * evidence, axis=1).argmax(axis=1)
     lower, upper = np.quantile(time[cuts], [0.5 - level / 2, 0.5 + level / 2])
     return min(float(lower), branch.time), max(float(upper), branch.time)
