@@ -1,5 +1,6 @@
 """The DeLorean model: Gaussian process profiles over pseudotimes that are tied to capture times."""
 
+from ._axis import Axis
 from ._mcmc import check_sampling, sample_posterior
 from ._model import Model
 from ._pace import Pace

@@ -26,8 +26,8 @@ class Bins:
     counts: np.ndarray
     sums: np.ndarray  # bins × genes, centred
     squares: np.ndarray  # per gene, over all cells
-    timed: np.ndarray  # how many of the cells have a capture time
-    captured: np.ndarray  # the sum of those capture times, each less the first stage's
+    captured: np.ndarray  # the distinct capture times, with NaN for none
+    by_capture: np.ndarray  # the counts, as capture times × bins
 
     def regress(self, features: np.ndarray, psi: np.ndarray, omega: np.ndarray) -> Regression:
         """Regress on the basis functions at the bins."""

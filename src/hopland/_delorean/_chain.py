@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from .._cells import Times
 from ._bins import Bins
-from ._clock import Clock
+from ._capture import Labels
 from ._estimate import Estimate
 from ._noise import Noise
 from ._warp import Density, Warp, modes
@@ -31,7 +31,7 @@ class Chain:
         self, x: np.ndarray, times: Times, lineages: np.ndarray, start: Estimate, rng: np.random.Generator
     ) -> None:
         self._times, self._lineages, self._start, self._rng = times, lineages, start, rng
-        self._x, self._tallies = x - start.priors.centre, Clock.tallies(times)
+        self._x, self._labels = x - start.priors.centre, Labels.of(times)
         model = start.model
         self._span = model.grid[[0, -1]]
         self._shapes, self._slopes = modes(model.grid, self._span)
@@ -42,7 +42,7 @@ class Chain:
 
         # A flattened posterior spreads the chains' starts, which gives R-hat something to detect.
         flat = replace(model, overdispersion=4 * model.overdispersion)
-        log_prior = model.clock.log_prior(model.grid, times.values, lineages)
+        log_prior = model.capture.over_states(model.grid, times.values, lineages)
         self._bin(flat.posterior((self._x - self.level).astype(np.float32), log_prior))
         self._adapt(self._bins(self._x))
         self._draw_profiles(np.zeros(self._shapes.shape[1]), self._bins(self._x))
@@ -62,9 +62,9 @@ class Chain:
         grid = start.model.grid + self._shapes @ warp
         features, noise = start.basis(grid), Noise(np.exp(self.log_omega), self._loadings)
         model = replace(
-            start.model, features=features, weights=self.weights, doubt=np.zeros(1), noise=noise, overdispersion=1.0
+            start.model, features=features, weights=self.weights, profile_variance=np.zeros(1), noise=noise, overdispersion=1.0
         )
-        log_prior = model.clock.log_prior(grid, self._times.values, self._lineages)
+        log_prior = model.capture.over_states(grid, self._times.values, self._lineages)
         log_prior += np.resize(np.log1p(self._slopes @ warp), len(features))
         centred = self._x - self.level
         self._bin(model.posterior(centred.astype(np.float32), log_prior))
@@ -93,12 +93,14 @@ class Chain:
         self._lineage, self._point = np.divmod(self._states, len(self._shapes))
 
     def _bins(self, x: np.ndarray) -> Bins:
-        counts, timed, captured = (self._members @ self._tallies).T
+        captured, label = self._labels
+        by_capture = np.bincount(label * len(self._states) + self._member, minlength=len(captured) * len(self._states))
+        by_capture = by_capture.reshape(len(captured), -1).astype(float)
         times, squares = self._start.model.grid[self._point], np.einsum("cg,cg->g", x, x)
-        return Bins(times, self._lineage, counts, self._members @ x, squares, timed, captured)
+        return Bins(times, self._lineage, by_capture.sum(axis=0), self._members @ x, squares, captured, by_capture)
 
     def _warp(self, bins: Bins) -> Warp:
-        return Warp.of(bins, self._start.basis, self._start.priors, self._start.model.clock, 1.0, self._span)
+        return Warp.of(bins, self._start.basis, self._start.priors, self._start.model.capture, 1.0, self._span)
 
     def _in_order(self, warp: np.ndarray) -> bool:
         return bool(np.min(self._slopes @ warp) > -0.9)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from .._gp import Basis, Regression, Trends
+from ._capture import OPT
 from ._model import Model
 from ._noise import Noise
 from ._priors import Priors
@@ -41,7 +42,7 @@ class Estimate:
 
 def with_shared_doubt(model: Model, warp: Warp, fit: Regression) -> Estimate:
     """Add what the mean field misses: the doubt in the warp and in the profiles' slopes, which many cells share."""
-    grid, priors, most = model.grid, warp.priors, model.clock.sigma_tau**2
+    grid, priors, most = model.grid, warp.priors, model.capture.asynchrony.max() ** 2
     shapes = modes(grid, grid[[0, -1]])[0]
     covariance = np.linalg.inv(warp.curvature(fit.psi, model.noise.omega).precision)
     of_warp, of_slopes = np.sum(shapes @ covariance * shapes, axis=1), 0 * grid
@@ -49,10 +50,10 @@ def with_shared_doubt(model: Model, warp: Warp, fit: Regression) -> Estimate:
         # Real profiles are not equally smooth throughout. Where their prior has bent time further from the capture
         # times than chance explains, the bend may be all error.
         bend, by_chance = warp.by_clock_alone(fit.psi, model.noise.omega)
-        of_warp += np.maximum(np.square(shapes @ bend) - np.sum(shapes @ by_chance * shapes, axis=1), 0)
+        of_warp += OPT["bend"] * np.maximum(np.square(shapes @ bend) - np.sum(shapes @ by_chance * shapes, axis=1), 0)
         precision, from_error = cell_precision(warp, fit, model.noise, model.overdispersion)
         extra = np.minimum(from_error / precision**2, most - 1 / precision).reshape(-1, len(grid))
-        of_slopes = np.average(extra, axis=0, weights=warp.bins.counts.reshape(extra.shape) + 1e-9)
+        of_slopes = OPT["slopes"] * np.average(extra, axis=0, weights=warp.bins.counts.reshape(extra.shape) + 1e-9)
     profiles, variance = fit.predict(warp.basis(grid))
     slopes = np.array(np.gradient(profiles.reshape(-1, len(grid), len(fit.psi)), grid, axis=1))
     variance += (slopes**2 * np.minimum(of_warp, most)[:, None]).reshape(variance.shape)
@@ -64,5 +65,5 @@ def cell_precision(warp: Warp, fit: Regression, noise: Noise, overdispersion: fl
     """Give the posterior precision of a cell in each bin, and how much of it errors in the slopes would supply."""
     rotated = warp.basis.with_slopes(warp.bins.times, warp.bins.lineages)[1] @ fit.rotation
     slopes = rotated @ fit.weights
-    precision = np.sum(noise.solve(slopes) * slopes, axis=1) / overdispersion + warp.clock.sigma_tau**-2
+    precision = np.sum(noise.solve(slopes) * slopes, axis=1) / overdispersion + np.interp(warp.bins.times, warp.capture.stage_times, warp.capture.asynchrony) ** -2
     return precision, np.square(rotated) @ fit.gain.sum(axis=1) / overdispersion

@@ -78,7 +78,7 @@ def sample_posterior(
             chain.sweep()
             draw[:], profiles = chain.pseudotime, features @ chain.weights + chain.level
             totals = list(map(np.add, totals, (chain.size, chain.log_psi, chain.log_omega, profiles, profiles**2)))
-    if (period := start.model.clock.period) and not times.known.all():
+    if (period := start.model.capture.period) and not times.known.all():
         # Expression cannot tell one turn from another, so a cell without a capture time is reported on one.
         free, middle = pseudotime[..., ~times.known], start.model.grid.mean()
         centre = circmean(free, middle + period / 2, middle - period / 2, axis=(0, 1))
@@ -86,4 +86,4 @@ def sample_posterior(
     size, log_psi, log_omega, first, second = (total / (n_chains * n_draws) for total in totals)
     omega = np.exp(log_omega) / (start.model.overdispersion * start.priors.tails)
     sd = np.sqrt(np.maximum(second - first**2, 0))
-    return Draws(pseudotime, size, Genes(np.exp(log_psi), omega, start.priors.centre + first, sd))
+    return Draws(start.model.axis.to_time(pseudotime), size, Genes(np.exp(log_psi), omega, start.priors.centre + first, sd))

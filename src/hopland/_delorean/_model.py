@@ -10,7 +10,8 @@ from scipy.special import ndtri
 
 from .._cells import Cells
 from .._numerics import NEGLIGIBLE, Array
-from ._clock import Clock
+from ._axis import Axis
+from ._capture import CapturePrior
 from ._noise import Noise
 
 
@@ -29,11 +30,12 @@ class Model:
     """Profiles on a grid of pseudotimes. A state is a grid point on a lineage; states run lineage by lineage."""
 
     grid: np.ndarray
-    clock: Clock
+    axis: Axis
+    capture: CapturePrior
     mean: np.ndarray  # per gene
     features: np.ndarray  # states × functions
     weights: np.ndarray  # functions × genes
-    doubt: np.ndarray  # per state, the posterior variance of the profiles over ω, summed over genes
+    profile_variance: np.ndarray  # per state, the posterior variance of the profiles over ω, summed over genes
     noise: Noise
     overdispersion: float  # divides the log likelihood
     size_mean: float
@@ -43,7 +45,7 @@ class Model:
     def natural_parameters(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A, B and c, such that the log likelihood of the states is (x − mean) A B + c, up to a constant."""
         solved = self.noise.solve(self.weights)
-        energy = np.sum(self.features @ (solved @ self.weights.T) * self.features, axis=1) + self.doubt
+        energy = np.sum(self.features @ (solved @ self.weights.T) * self.features, axis=1) + self.profile_variance
         parts = solved.T / self.overdispersion, self.features.T, -0.5 * energy / self.overdispersion
         return parts[0].astype(np.float32), parts[1].astype(np.float32), parts[2].astype(np.float32)
 
@@ -65,27 +67,28 @@ class Model:
 
     def _place_block(self, level: float, x: np.ndarray, captured: np.ndarray, lineages: np.ndarray) -> Placement:
         centred = x - self.mean.astype(np.float32)
-        states = self.posterior(centred, self.clock.log_prior(self.grid, captured, lineages))
+        states = self.posterior(centred, self.capture.over_states(self.grid, self.axis.to_position(captured), lineages))
         to_size = self.noise.to_scores[:, 0] * self.noise.loadings[0, 0]
         expected = self.features @ (self.weights @ to_size)
         size = self.size_mean + centred @ to_size.astype(np.float32) - states @ expected.astype(np.float32)
 
         probability = states if lineages.shape[1] == 1 else states.reshape(len(x), -1, len(self.grid)).sum(axis=1)
-        if self.clock.period is not None:
-            probability[np.isnan(captured)] = self.clock.one_turn(self.grid, probability[np.isnan(captured)])
+        if self.capture.period is not None:
+            probability[np.isnan(captured)] = self.capture.one_turn(self.grid, probability[np.isnan(captured)])
         step = self.grid[1] - self.grid[0]
-        index = np.arange(len(self.grid))
-        total, first, second, shared = (probability @ np.c_[index**0, index, index**2, self.shared_variance]).T
-        first, second = first / total, second / total
-        mean = self.grid[0] + step * first
-        sd = np.sqrt(step**2 * np.maximum(second - first**2, 1 / 12) + shared)
+        times, stretch = self.axis.to_time(self.grid) - self.axis.times[0], self.axis.slope(self.grid) ** 2
+        values = np.c_[self.grid, self.shared_variance, times, times**2, stretch, stretch * self.shared_variance]
+        expected = probability @ values / probability.sum(axis=1, keepdims=True, dtype=float)
+        mean, shared, first, second, stretch, shared_in_time = expected.T
+        sd = np.sqrt(np.maximum(second - first**2, stretch * step**2 / 12) + shared_in_time)
 
         cumulative = np.cumsum(probability, axis=1)
         tail = (1 - level) / 2
         below, above = (self.grid[0] + step * _quantile(cumulative, probability, p) - mean for p in (tail, 1 - tail))
         margin = -ndtri(tail) * np.sqrt(shared)
         lower, upper = mean - np.hypot(np.minimum(below, 0), margin), mean + np.hypot(np.maximum(above, 0), margin)
-        return Placement(mean, sd, lower, upper, size)
+        time, lower, upper = self.axis.times[0] + first, self.axis.to_time(lower), self.axis.to_time(upper)
+        return Placement(time, sd, np.minimum(lower, time), np.maximum(upper, time), size)
 
 
 def _quantile(cumulative: np.ndarray, probability: np.ndarray, p: float) -> np.ndarray:

@@ -7,9 +7,9 @@ import numpy as np
 
 from .._cells import Times
 from .._gp import Normal, matern
+from ._capture import OPT
 from ._settings import Settings
 
-_CELLS_PER_FACTOR = 75
 _TOLERATED_TAILS = 10  # a gene seen in one cell in 30 has about this many times a normal's kurtosis
 _FLAT = 100  # profile SDs
 _MIN_SPREAD = 0.1  # of log ψ and log ω across genes
@@ -36,7 +36,7 @@ class Priors:
         floor = 1e-3 * x.var(axis=0, dtype=float)
         present = np.unique(times.stage[times.known])
         stages = [x[times.stage == stage].astype(float) for stage in present]
-        n_factors = min(settings.n_factors, len(x) // _CELLS_PER_FACTOR, x.shape[1] // 3)
+        n_factors = min(settings.n_factors, max(x.shape[1] // 3, 1))
         # Errors in the sizes, once they come off, hide the tail of a gene that is seen in a handful of cells.
         least_tails = _tails(stages) / _TOLERATED_TAILS
         common = ((x > 0).mean(axis=0) > 0.5) & settings.cell_sizes
@@ -55,7 +55,7 @@ class Priors:
         log_psi = _normal(np.log(psi[usable]), _MIN_SPREAD)
         # The published model takes the gene means and the mean of log ψ as known. Both were estimated from these
         # cells, and their errors, added over many genes, would stretch time by more than the intervals allow.
-        level = Normal(0.0, _FLAT * float(np.sqrt(psi.max())) if n_factors else 0.0)
+        level = Normal(0.0, _FLAT * float(np.sqrt(psi.max())) if n_factors and OPT["level"] else 0.0)
         if settings.gene_means == "prior":
             level = Normal(centre.mean() - centre, max(_normal(centre).sd, 1e-6 * np.sqrt(omega.min())))
         return cls(
@@ -66,9 +66,9 @@ class Priors:
             log_omega=_normal(np.log(omega[usable]), _MIN_SPREAD),
             psi=psi,
             omega=omega,
-            tails=np.maximum(_tails(stages), least_tails) if n_factors else np.ones(len(psi)),
+            tails=np.maximum(_tails(stages), least_tails) if n_factors and OPT["tails"] else np.ones(len(psi)),
             n_factors=n_factors,
-            psi_pooling=len(psi) / (len(psi) + log_psi.sd**2) if n_factors else 0.0,
+            psi_pooling=len(psi) / (len(psi) + log_psi.sd**2) if n_factors and OPT["pool"] else 0.0,
         )
 
     def log_psi_given(self, log_psi: np.ndarray) -> Normal:

@@ -22,11 +22,12 @@ class Settings:
     cell_sizes: bool
     gene_means: str
     n_factors: int
+    learn_asynchrony: bool = False
 
-    def span(self, captured: np.ndarray) -> np.ndarray:
+    def span(self, captured: np.ndarray, asynchrony: float = 0.0) -> np.ndarray:
         """First and last pseudotime that a cell can take."""
         start, stop = np.nanmin(captured), np.nanmax(captured)
-        margin = _MARGIN * self.sigma_tau
+        margin = _MARGIN * max(self.sigma_tau, asynchrony)
         if self.period is not None:  # two turns, so that a cell without a capture time has a whole one around it
             margin = max(margin, self.period - (stop - start) / 2)
         return np.array([start - margin, stop + margin])

@@ -9,12 +9,13 @@ from .._cells import Times
 from .._gp import Basis, Regression
 from .._numerics import squared_distances
 from ._bins import Bins
-from ._clock import Clock
+from ._axis import Axis
+from ._capture import OPT, CapturePrior
 from ._estimate import Estimate, cell_precision, with_shared_doubt
 from ._model import Model
 from ._noise import Noise
 from ._priors import Priors
-from ._sample import Sample
+from ._assignments import Assignments
 from ._settings import Settings, default_sigma_tau
 from ._warp import Warp
 
@@ -28,29 +29,32 @@ _TOLERANCE = 0.05  # root mean square move of the pseudotimes, in posterior SDs
 
 
 def fit_variational(
-    x: np.ndarray, times: Times, lineages: np.ndarray, span: np.ndarray, settings: Settings, xp: ModuleType = np
+    x: np.ndarray, times: Times, lineages: np.ndarray, axis: Axis, span: np.ndarray, settings: Settings, xp: ModuleType = np
 ) -> Estimate:
     """Fit the model to cells × genes, given each cell's prior probability of each lineage."""
     priors = Priors.estimate(x, times, settings)
-    clock = Clock(settings.sigma_tau, times.stage_times, settings.period)
+    capture = CapturePrior.normal(times.stage_times, settings.sigma_tau, settings.period)
     basis = Basis.over(span, settings.length_scale, settings.period).branching(times, lineages)
     # A wide prior, or a cell spread over all stages, would blur the first profiles beyond recovery.
-    narrow = replace(clock, sigma_tau=min(clock.sigma_tau, default_sigma_tau(times.stage_times)))
-    grid = _grid(span, narrow.sigma_tau, basis)
-    log_prior, start = clock.log_prior(grid, times.values, lineages), narrow.log_prior(grid, _guess(x, times), lineages)
-    sample = Sample(x - priors.centre.astype(np.float32), times, grid, start, priors.n_factors, xp)
+    narrow = CapturePrior.normal(times.stage_times, OPT["narrow"] * min(settings.sigma_tau, default_sigma_tau(times.stage_times)), settings.period)
+    grid = _grid(span, narrow.stray_sd, basis)
+    log_prior, start = capture.over_states(grid, times.values, lineages), narrow.over_states(grid, _guess(x, times), lineages)
+    sample = Assignments(x - priors.centre.astype(np.float32), times, grid, start, priors.n_factors, xp)
     noise = Noise(priors.omega, np.full((x.shape[1], 1), priors.size.sd))
     psi, level, overdispersion, redundancy = priors.psi, np.zeros(x.shape[1]), 1.0, 1.0
 
-    for iteration in range(1, _MAX_ITERATIONS + 1):
-        warm = iteration > _WARM_UP
+    for iteration in range(1, OPT["its"] + 1):
+        warm = iteration > OPT["warm"]
         if iteration in _REFINE:
             basis = basis.resolving(span, np.mean(psi / noise.omega) * len(x) / np.ptp(span))
+        if settings.learn_asynchrony and OPT["last"] >= iteration > OPT["first"]:
+            capture = sample.refit(capture)
+            log_prior = capture.over_states(grid, times.values, lineages)
         raw = sample.bins()
         features = basis(raw.times, raw.lineages)
         bins = _without_factors(raw, features, level, psi, noise)
-        warp = Warp.of(bins, basis, priors, clock, max(overdispersion, redundancy), span)
-        if warm:
+        warp = Warp.of(bins, basis, priors, capture, max(overdispersion, redundancy), span)
+        if warm and OPT["warp"]:
             moved, psi = warp.ascend(psi, noise.omega)
             features = basis(moved, bins.lineages)
         fit, level, redundancy = _refit_profiles(bins, features, psi, noise.omega, priors)
@@ -58,24 +62,25 @@ def fit_variational(
         profiles += level
 
         omega = _refit_omega(sample, raw, profiles, variance, noise, priors) * priors.tails
-        if warm and priors.n_factors:
+        if warm and priors.n_factors and OPT["freeze"]:
             # Left free, the noise of a gene that is either on or off falls until that gene alone sorts the cells.
             omega = noise.omega * np.median(omega / noise.omega)
         noise, overdispersion = Noise(omega, noise.loadings), 1.0
         if priors.n_factors or not warm:
             axes, spread, overdispersion = sample.residual_axes(profiles, noise)
-            if iteration == _WARM_UP:
+            overdispersion = overdispersion if OPT["od"] or not warm else 1.0
+            if iteration == OPT["warm"]:
                 noise = noise.with_factors(axes[:, : priors.n_factors], spread[: priors.n_factors], len(x))
         if iteration in _REFINE:
             # The grid has to resolve the most sharply placed tenth of the cells.
             precision = cell_precision(warp, fit, noise, overdispersion)[0]
             grid = _grid(span, np.quantile(precision, 0.9, weights=bins.counts, method="inverted_cdf") ** -0.5, basis)
-            log_prior = clock.log_prior(grid, times.values, lineages)
+            log_prior = capture.over_states(grid, times.values, lineages)
 
         on_grid = basis(grid) @ fit.rotation
         doubt, mean = np.square(on_grid) @ fit.gain.sum(axis=1), priors.centre + level
         size_mean = float(priors.size.mean)
-        model = Model(grid, clock, mean, on_grid, fit.weights, doubt, noise, overdispersion, size_mean, 0 * grid)
+        model = Model(grid, axis, capture, mean, on_grid, fit.weights, doubt, noise, overdispersion, size_mean, 0 * grid)
         if sample.update(model, level, log_prior) < _TOLERANCE and iteration > _REFINE[-1]:
             break
     return with_shared_doubt(model, warp, fit)
@@ -114,7 +119,7 @@ def _refit_profiles(
     # A level that is free says nothing of ψ.
     shape = bins.centred(features) if priors.level.sd else features
     fit = bins.regress(shape, psi, omega).tuned(priors.log_psi_given(np.log(psi)), None, steps=2)
-    redundancy = fit.redundancy() if priors.n_factors else 1.0
+    redundancy = fit.redundancy() if priors.n_factors and OPT["red"] else 1.0
     if not priors.level.sd:
         return fit, np.zeros_like(psi), redundancy
     fit = bins.regress(features, fit.psi, omega)
@@ -123,7 +128,7 @@ def _refit_profiles(
 
 
 def _refit_omega(
-    sample: Sample, bins: Bins, profiles: np.ndarray, variance: np.ndarray, noise: Noise, priors: Priors
+    sample: Assignments, bins: Bins, profiles: np.ndarray, variance: np.ndarray, noise: Noise, priors: Priors
 ) -> np.ndarray:
     """Give the posterior mode of ω, from the expected squared residuals."""
     n_cells, prior = bins.counts.sum(), priors.log_omega

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._gp import Basis
 from ._bins import Bins
-from ._clock import Clock
+from ._capture import CapturePrior
 from ._priors import Priors
 
 _N_MODES = 10
@@ -50,15 +50,15 @@ class Warp:
     bins: Bins
     basis: Basis
     priors: Priors
-    clock: Clock
+    capture: CapturePrior
     discount: float  # divides all that the genes say, where they are not independent
     shapes: np.ndarray  # bins × modes
     slopes: np.ndarray
 
     @classmethod
-    def of(cls, bins: Bins, basis: Basis, priors: Priors, clock: Clock, discount: float, span: np.ndarray) -> Self:
+    def of(cls, bins: Bins, basis: Basis, priors: Priors, capture: CapturePrior, discount: float, span: np.ndarray) -> Self:
         """Lay the modes over the bins."""
-        return cls(bins, basis, priors, clock, discount, *modes(bins.times, span))
+        return cls(bins, basis, priors, capture, discount, *modes(bins.times, span))
 
     def evaluate(self, warp: np.ndarray, log_psi: np.ndarray, log_omega: np.ndarray) -> Density:
         """Give the log density, up to a constant, and its gradient."""
@@ -69,10 +69,10 @@ class Warp:
         pull_psi = (self.priors.log_psi_given(log_psi).mean - log_psi) / self.priors.log_psi.sd**2
         pull_omega = (self.priors.log_omega.mean - log_omega) / self.priors.log_omega.sd**2
         priors = pull_psi @ (log_psi - self.priors.log_psi.mean) + pull_omega @ (log_omega - self.priors.log_omega.mean)
-        clock, by_time = self.clock.binned(times, bins.counts, bins.timed, bins.captured)
+        prior, by_time = (np.sum(bins.by_capture * v, axis=0) for v in self.capture.log_density(times, bins.captured))
         share = 1 / self.discount
         return Density(
-            share * (genes.value + priors / 2) + clock + bins.counts @ np.log(stretch),
+            share * (genes.value + priors / 2) + prior.sum() + bins.counts @ np.log(stretch),
             (share * genes.by_warp + by_time) @ self.shapes + bins.counts / stretch @ self.slopes,
             share * (genes.by_psi + pull_psi),
             share * (genes.by_omega + pull_omega),
@@ -124,8 +124,9 @@ class Warp:
         psi_per_warp += np.outer(1 / on_psi, psi_per_warp.sum(axis=0)) * slack / (1 - slack * np.sum(1 / on_psi))
         precision = (precision + cross.T @ psi_per_warp) / self.discount
 
+        held = np.sum(bins.by_capture * self.capture.precision(bins.times, bins.captured), axis=0)
         trace = 0.1 / len(bins.times)  # of a cell in every bin, which pins the modes where no cell is
-        precision += self.shapes.T * (bins.timed + trace) @ self.shapes / self.clock.sigma_tau**2
+        precision += self.shapes.T * (held + trace / self.capture.stray_sd**2) @ self.shapes
         precision += self.slopes.T * (bins.counts + trace) @ self.slopes
         return Curvature(precision, psi_per_warp, *np.sqrt(self.discount / np.array([on_psi, on_omega])))
 

@@ -137,8 +137,11 @@ def delorean(
         _io.check_at_least(2, n_chains=n_chains)
         _io.check_at_least(10, n_draws=n_draws)
         core.check_sampling(adata.n_obs, n_chains, n_draws)
-    times = read_design(adata, time_key, None, need_times=True).times
-    assert times is not None
+    captured = read_design(adata, time_key, None, need_times=True).times
+    assert captured is not None
+    learn_asynchrony = sigma_tau is None and n_factors > 0
+    axis = core.Axis.of(captured.stage_times, even=learn_asynchrony and period is None)
+    times = axis.of_cells(captured)
     settings = core.Settings(
         sigma_tau=float(sigma_tau or core.default_sigma_tau(times.stage_times)),
         length_scale=float(length_scale or core.default_length_scale(times.stage_times)),
@@ -146,6 +149,7 @@ def delorean(
         cell_sizes=bool(cell_sizes),
         gene_means=gene_means,
         n_factors=int(n_factors),
+        learn_asynchrony=learn_asynchrony,
     )
     settings.check_limits(times.values)
 
@@ -166,10 +170,10 @@ def delorean(
     cells, rows, span = inputs.cells, inputs.sample_rows, settings.span(times.values)
     if cell_sizes is None:
         settings = replace(settings, cell_sizes=core.default_cell_sizes(inputs.sample, times[rows]))
-    estimate = core.fit_variational(inputs.sample, times[rows], lineages.probability[rows], span, settings, xp)
+    estimate = core.fit_variational(inputs.sample, times[rows], lineages.probability[rows], axis, span, settings, xp)
 
-    placed = estimate.model.place(cells, times.values, lineages.probability, level)
-    record: dict[str, Any] = {"model": estimate.model, "pace": core.Pace.of(times, placed.pseudotime, placed.sd)}
+    placed = estimate.model.place(cells, captured.values, lineages.probability, level)
+    record: dict[str, Any] = {"model": estimate.model, "pace": core.Pace.of(captured, placed.pseudotime, placed.sd)}
     obs, obsm, genes = placed._asdict(), {}, estimate.genes
     if method == "mcmc":
         x = cells.take(np.arange(cells.n_cells))
@@ -177,11 +181,12 @@ def delorean(
         obs, genes = draws.placement(level)._asdict() | draws.diagnostics(), draws.genes
         obsm[f"{key_added}_draws"] = draws.pooled
 
-    grid = _gp.profile_grid(times.values if period else obs["pseudotime"], settings.period)
+    position = axis.to_position(obs["pseudotime"])
+    grid = _gp.profile_grid(times.values if period else position, settings.period)
     weights = lineages.weights(np.ones(adata.n_obs, bool))[rows]
     covariates = np.c_[batch_columns(adata, batch_key)[rows], obs["size"][rows]]
     basis = _gp.Basis.over(span, settings.length_scale, settings.period)
-    trends = _gp.smooth_sample(everything, rows, obs["pseudotime"][rows], weights, covariates, basis, grid)
+    trends = _gp.smooth_sample(everything, rows, position[rows], weights, covariates, basis, grid)
     genes.write_into(trends, cells.columns, estimate.model.grid, grid)
     var = {"psi": trends.psi[:, 0], "omega": trends.omega[:, 0], "fitted": adata.var_names.isin(inputs.recipe.genes)}
 
@@ -192,8 +197,8 @@ def delorean(
         "layer": layer,
         "lineage_key": lineage_key,
         "lineages": lineages.names,
-        "grid": grid,
-        "support": _gp.support(grid, obs["pseudotime"][rows], weights, settings.period),
+        "grid": axis.to_time(grid),
+        "support": _gp.support(grid, position[rows], weights, settings.period),
         "pseudotime_key": f"{key_added}_pseudotime",
         "profile_key": f"{key_added}_profile",
     }

@@ -7,7 +7,7 @@ import numpy as np
 from .._cells import Times
 from .._numerics import NEGLIGIBLE, Array, noise_edge, to_numpy
 from ._bins import Bins
-from ._clock import Clock
+from ._capture import CapturePrior, Labels
 from ._model import Model
 from ._noise import Noise
 
@@ -15,7 +15,7 @@ _WATCHED_AXES = 4  # beyond those that may become factors
 _MIN_STAGE_SHARE = 0.05
 
 
-class Sample:
+class Assignments:
     """Centred cells × genes on a device, with each cell's probability of each state: at first, as `start` has it."""
 
     def __init__(
@@ -24,7 +24,8 @@ class Sample:
         self._xp = xp
         self._x = xp.asarray(x)
         self._squares = np.einsum("cg,cg->g", x, x, dtype=float)
-        self._labels = self._on_device(Clock.tallies(times))
+        self._labels = Labels.of(times)
+        self._members = self._on_device(self._labels.of_cell == np.arange(len(self._labels.values))[:, None])
         stages, sizes = np.unique(times.stage, return_counts=True)
         self._stages = [times.stage == stage for stage in stages[sizes >= _MIN_STAGE_SHARE * sizes.max()]]
         # Cells are sorted by content, so this start does not depend on the order of the genes.
@@ -47,10 +48,21 @@ class Sample:
 
     def bins(self) -> Bins:
         """Sum the cells at each state."""
-        counts, timed, captured = self._on_host(self.probability.T @ self._labels).T
+        by_capture = self._on_host(self._members @ self.probability)
+        counts = by_capture.sum(axis=0)
         lineages, points = np.divmod(np.arange(len(counts)), len(self._grid))
         sums = self._on_host(self.probability.T @ self._x)
-        return Bins(self._grid[points], lineages, counts, sums, self._squares, timed, captured)
+        return Bins(self._grid[points], lineages, counts, sums, self._squares, self._labels.values, by_capture)
+
+    def refit(self, prior: CapturePrior) -> CapturePrior:
+        """Learn the asynchrony and the strays from the cells' posteriors, which must be those under `prior`."""
+        labels, centre = self._labels, self._grid.mean()
+        times = np.resize(self._grid, self.probability.shape[1])
+        in_step = self.probability * self._on_device(prior.in_step(times, labels.values).astype(np.float32)[labels.of_cell])
+        weight, first, second = self._on_host(in_step @ self._on_device(np.vander(times - centre, 3, True))).T
+        k = np.nan_to_num(labels.values - centre)[labels.of_cell]
+        moments = np.c_[weight, first - k * weight, second - 2 * k * first + k**2 * weight]
+        return prior.refitted(times, labels, self._on_host(self._members @ self.probability), moments)
 
     def products(self, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Project the cells on `directions`, and sum that against each gene and at each state."""

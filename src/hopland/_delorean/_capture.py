@@ -1,0 +1,136 @@
+"""The prior that ties pseudotimes to capture times.
+
+A cell that was captured at k, in stage s, has the pseudotime
+
+    τ ~ (1 − Σⱼ πₛⱼ) N(k, σₛ²) + Σⱼ πₛⱼ N(kⱼ, σ₀²),
+
+where πₛⱼ is the share of the stage's cells that are strays from stage j, and σ₀ is half the gap between stages.
+A cell without a capture time is equally likely to be from each stage. With π = 0 and one σ, this is the prior of
+Reid and Wernisch (2016).
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._cells import Times
+
+OPT = dict(nus=10, own=20, back=1.0, ahead=0.1, floor=0.1, learn=1, em=0, first=6, red=1, bend=1, slopes=1, od=1, tails=1, freeze=1, level=1, pool=1, warm=6, its=25, n0=10, s0=1, nf75=0, warp=1, last=99, narrow=1)
+_LEVELS = 256  # capture times that are closer than this share of their range count as one while fitting
+
+
+class Labels(NamedTuple):
+    """The distinct capture times of some cells, with NaN for those that have none."""
+
+    values: np.ndarray
+    of_cell: np.ndarray
+
+    @classmethod
+    def of(cls, times: Times) -> Self:
+        """Group the cells."""
+        level = np.round(_LEVELS * (times.values - times.stage_times[0]) / np.ptp(times.stage_times))
+        group = np.unique(level, return_inverse=True)[1]
+        return cls(np.bincount(group, times.values) / np.bincount(group), group)
+
+
+@dataclass(frozen=True)
+class CapturePrior:
+    """The prior of the module's docstring. All times are positions on the model's axis."""
+
+    stage_times: np.ndarray
+    asynchrony: np.ndarray  # σₛ
+    strays: np.ndarray  # πₛⱼ, stages × stages
+    stray_sd: float  # σ₀
+    period: float | None
+
+    @classmethod
+    def normal(cls, stage_times: np.ndarray, sd: float, period: float | None) -> Self:
+        """Give the published prior."""
+        n_stages = len(stage_times)
+        return cls(stage_times, np.full(n_stages, sd), np.zeros((n_stages, n_stages)), sd, period)
+
+    def stage_of(self, captured: np.ndarray) -> np.ndarray:
+        """Find the stage that is nearest to each capture time."""
+        return np.searchsorted((self.stage_times[1:] + self.stage_times[:-1]) / 2, captured)
+
+    def log_density(self, times: np.ndarray, captured: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the log density at `times` for each capture time (or NaN), and its slope, as captured × times."""
+        own, stray = self._log_components(times, captured)
+        value = np.logaddexp(own, stray[0])
+        share = np.exp(own - value)
+        pull = np.nan_to_num(captured[:, None] - times) / self.asynchrony[self.stage_of(captured), None] ** 2
+        return value, share * pull + (1 - share) * stray[1]
+
+    def over_states(self, grid: np.ndarray, captured: np.ndarray, lineages: np.ndarray) -> np.ndarray:
+        """Give the log prior as cells × states, from capture times (or NaN) and probabilities of the lineages."""
+        distinct, of_cell = np.unique(captured, return_inverse=True)
+        log_prior = self.log_density(grid, distinct)[0].astype(np.float32)[of_cell]
+        if lineages.shape[1] == 1:
+            return log_prior
+        with np.errstate(divide="ignore"):
+            return (np.log(lineages, dtype=np.float32)[:, :, None] + log_prior[:, None]).reshape(len(lineages), -1)
+
+    def in_step(self, times: np.ndarray, captured: np.ndarray) -> np.ndarray:
+        """Give the probability that a cell at each of `times` is no stray, as captured × times."""
+        own, (stray, _) = self._log_components(times, captured)
+        return np.exp(own - np.logaddexp(own, stray))
+
+    def precision(self, times: np.ndarray, captured: np.ndarray) -> np.ndarray:
+        """Give how firmly its own capture time holds a cell at each of `times`, as captured × times."""
+        return self.in_step(times, captured) / self.asynchrony[self.stage_of(captured), None] ** 2
+
+    def refitted(self, times: np.ndarray, labels: Labels, counts: np.ndarray, moments: np.ndarray) -> Self:
+        """Take a step toward the σ and π that make the data most probable (empirical Bayes).
+
+        `counts` are the cells of each label at `times`. `moments` has, for each cell, the posterior expectations of
+        1, τ − k and (τ − k)², with strays counting as 0.
+        """
+        n_stages = len(self.stage_times)
+        member = (self.stage_of(labels.values)[:, None] == np.arange(n_stages)) & ~np.isnan(labels.values)[:, None]
+        weight, first, second = moments.T
+        explained = first**2 / np.maximum(weight, 1e-9)
+        in_step, signal, total = (np.bincount(labels.of_cell, v) @ member for v in (weight, explained, second))
+        # MacKay's (1992) fixed point counts only the cells' worth of pseudotimes that expression has determined.
+        # It converges in a few steps where EM takes hundreds.
+        determined = np.maximum(in_step - (total - signal) / self.asynchrony**2, 0.02 * in_step)
+        if OPT["em"]:
+            signal, determined = total, in_step
+        pooled = (signal.sum() + OPT["n0"] * self.stray_sd**2) / (determined.sum() + OPT["n0"])
+        asynchrony = np.sqrt((signal + OPT["nus"] * pooled) / (determined + OPT["nus"]))
+
+        cohorts = np.exp(-0.5 * np.square((times - self.stage_times[:, None]) / self.stray_sd)) / self.stray_sd
+        per_density = counts * np.exp(-np.maximum(self.log_density(times, labels.values)[0], -600))
+        strays = self.strays * (member.T @ per_density @ cohorts.T)
+        strays += (np.tri(n_stages, k=-1) * OPT["back"] + np.tri(n_stages, k=-1).T * OPT["ahead"]) / n_stages
+        strays /= (strays.sum(axis=1) + in_step + OPT["own"])[:, None]
+        if not OPT["learn"]:
+            asynchrony = self.asynchrony
+        return replace(self, asynchrony=np.maximum(asynchrony, OPT["floor"] * self.stray_sd), strays=strays)
+
+    def one_turn(self, grid: np.ndarray, probability: np.ndarray) -> np.ndarray:
+        """Keep of each row the period around its peak, since expression cannot tell one turn from another."""
+        assert self.period is not None
+        central = np.abs(grid - grid.mean()) <= self.period / 2
+        peak = grid[central][probability[:, central].argmax(axis=1)]
+        kept = probability * (np.abs(grid - peak[:, None]) <= self.period / 2)
+        return kept / kept.sum(axis=1, keepdims=True)
+
+    def _log_components(
+        self, times: np.ndarray, captured: np.ndarray
+    ) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
+        """Give the log density of the cells that are in step, and that of the strays with its slope."""
+        untimed, stage = np.isnan(captured), self.stage_of(captured)
+        shares = np.where(untimed[:, None], 1 / len(self.stage_times), self.strays[stage])
+        sd = self.asynchrony[stage, None]
+        own = np.log((1 - self.strays.sum(axis=1))[stage, None] / sd) - 0.5 * ((times - captured[:, None]) / sd) ** 2
+        own[untimed] = -np.inf
+        z = (times - self.stage_times[:, None]) / self.stray_sd
+        nearest = np.min(z**2, axis=0)
+        cohorts = np.exp((nearest - z**2) / 2) / self.stray_sd
+        density = shares @ cohorts
+        value = np.log(density, where=density > 0, out=np.full(density.shape, -np.inf)) - nearest / 2
+        slope = -(shares @ (cohorts * z)) / (self.stray_sd * np.where(density > 0, density, 1))
+        if self.period is not None:  # without a capture time, a cell may be anywhere on the cycle
+            value[untimed] = slope[untimed] = 0
+        return own, (value, slope)
