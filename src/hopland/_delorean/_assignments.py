@@ -1,4 +1,4 @@
-"""The part of the variational iterations that touches every cell, in any array API library."""
+"""The cells' factors q(u_c): the part of the iterations that touches every cell, in any array API library."""
 
 from types import ModuleType
 
@@ -12,7 +12,7 @@ from ._model import Model
 from ._noise import Noise
 
 _WATCHED_AXES = 4  # beyond those that may become factors
-_MIN_STAGE_SHARE = 0.05
+_MIN_STAGE_SHARE = 0.05  # of the largest stage; a few odd cells must not set the overdispersion of all
 
 
 class Assignments:
@@ -58,7 +58,9 @@ class Assignments:
         """Learn the asynchrony and the strays from the cells' posteriors, which must be those under `prior`."""
         labels, centre = self._labels, self._grid.mean()
         times = np.resize(self._grid, self.probability.shape[1])
-        in_step = self.probability * self._on_device(prior.in_step(times, labels.values).astype(np.float32)[labels.of_cell])
+        in_step = self.probability * self._on_device(
+            prior.in_step(times, labels.values).astype(np.float32)[labels.of_cell]
+        )
         weight, first, second = self._on_host(in_step @ self._on_device(np.vander(times - centre, 3, True))).T
         k = np.nan_to_num(labels.values - centre)[labels.of_cell]
         moments = np.c_[weight, first - k * weight, second - 2 * k * first + k**2 * weight]

@@ -16,7 +16,10 @@ import numpy as np
 
 from .._cells import Times
 
-OPT = dict(nus=10, own=20, back=1.0, ahead=0.1, floor=0.1, learn=1, em=0, first=6, red=1, bend=1, slopes=1, od=1, tails=1, freeze=1, level=1, pool=1, warm=6, its=25, n0=10, s0=1, nf75=0, warp=1, last=99, narrow=1)
+_PRIOR_CELLS = 20  # what each prior on σ and π is worth, in cells
+_BEHIND, _AHEAD = 0.01, 0.001  # prior shares of strays, for a stage with all others before it or after it
+_FIRST_GUESS = 0.1  # the share of a later stage that has not left the first
+_MIN_ASYNCHRONY = 0.05  # of σ₀; it bounds the number of grid points
 _LEVELS = 256  # capture times that are closer than this share of their range count as one while fitting
 
 
@@ -48,18 +51,28 @@ class CapturePrior:
     def normal(cls, stage_times: np.ndarray, sd: float, period: float | None) -> Self:
         """Give the published prior."""
         n_stages = len(stage_times)
-        return cls(stage_times, np.full(n_stages, sd), np.zeros((n_stages, n_stages)), sd, period)
+        return cls(stage_times, np.full(n_stages, float(sd)), np.zeros((n_stages, n_stages)), sd, period)
+
+    def with_stem_cells(self) -> Self:
+        """Start with some cells that never left the first stage. Otherwise a factor would come to explain them."""
+        strays = np.zeros_like(self.strays)
+        strays[2:, 0] = _FIRST_GUESS
+        return replace(self, strays=strays)
 
     def stage_of(self, captured: np.ndarray) -> np.ndarray:
         """Find the stage that is nearest to each capture time."""
         return np.searchsorted((self.stage_times[1:] + self.stage_times[:-1]) / 2, captured)
+
+    def sd(self, captured: np.ndarray) -> np.ndarray:
+        """Give σ for each capture time."""
+        return self.asynchrony[self.stage_of(captured)]
 
     def log_density(self, times: np.ndarray, captured: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give the log density at `times` for each capture time (or NaN), and its slope, as captured × times."""
         own, stray = self._log_components(times, captured)
         value = np.logaddexp(own, stray[0])
         share = np.exp(own - value)
-        pull = np.nan_to_num(captured[:, None] - times) / self.asynchrony[self.stage_of(captured), None] ** 2
+        pull = np.nan_to_num(captured[:, None] - times) / self.sd(captured)[:, None] ** 2
         return value, share * pull + (1 - share) * stray[1]
 
     def over_states(self, grid: np.ndarray, captured: np.ndarray, lineages: np.ndarray) -> np.ndarray:
@@ -78,7 +91,7 @@ class CapturePrior:
 
     def precision(self, times: np.ndarray, captured: np.ndarray) -> np.ndarray:
         """Give how firmly its own capture time holds a cell at each of `times`, as captured × times."""
-        return self.in_step(times, captured) / self.asynchrony[self.stage_of(captured), None] ** 2
+        return self.in_step(times, captured) / self.sd(captured)[:, None] ** 2
 
     def refitted(self, times: np.ndarray, labels: Labels, counts: np.ndarray, moments: np.ndarray) -> Self:
         """Take a step toward the σ and π that make the data most probable (empirical Bayes).
@@ -94,19 +107,16 @@ class CapturePrior:
         # MacKay's (1992) fixed point counts only the cells' worth of pseudotimes that expression has determined.
         # It converges in a few steps where EM takes hundreds.
         determined = np.maximum(in_step - (total - signal) / self.asynchrony**2, 0.02 * in_step)
-        if OPT["em"]:
-            signal, determined = total, in_step
-        pooled = (signal.sum() + OPT["n0"] * self.stray_sd**2) / (determined.sum() + OPT["n0"])
-        asynchrony = np.sqrt((signal + OPT["nus"] * pooled) / (determined + OPT["nus"]))
+        pooled = (signal.sum() + _PRIOR_CELLS * self.stray_sd**2) / (determined.sum() + _PRIOR_CELLS)
+        asynchrony = np.sqrt((signal + _PRIOR_CELLS * pooled) / (determined + _PRIOR_CELLS))
 
         cohorts = np.exp(-0.5 * np.square((times - self.stage_times[:, None]) / self.stray_sd)) / self.stray_sd
         per_density = counts * np.exp(-np.maximum(self.log_density(times, labels.values)[0], -600))
         strays = self.strays * (member.T @ per_density @ cohorts.T)
-        strays += (np.tri(n_stages, k=-1) * OPT["back"] + np.tri(n_stages, k=-1).T * OPT["ahead"]) / n_stages
-        strays /= (strays.sum(axis=1) + in_step + OPT["own"])[:, None]
-        if not OPT["learn"]:
-            asynchrony = self.asynchrony
-        return replace(self, asynchrony=np.maximum(asynchrony, OPT["floor"] * self.stray_sd), strays=strays)
+        earlier = np.tri(n_stages, k=-1)
+        strays += _PRIOR_CELLS * (_BEHIND * earlier + _AHEAD * earlier.T) / n_stages
+        strays /= (strays.sum(axis=1) + in_step + _PRIOR_CELLS)[:, None]
+        return replace(self, asynchrony=np.maximum(asynchrony, _MIN_ASYNCHRONY * self.stray_sd), strays=strays)
 
     def one_turn(self, grid: np.ndarray, probability: np.ndarray) -> np.ndarray:
         """Keep of each row the period around its peak, since expression cannot tell one turn from another."""

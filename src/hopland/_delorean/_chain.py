@@ -1,7 +1,9 @@
 """One Markov chain: Gibbs steps for the cells, and Hamiltonian steps for what moves them all.
 
-Cells sit on a grid. Each sweep first warps that grid at random, which leaves the posterior of the pseudotimes
-as it is, and then redraws the warp with the cells held to their grid points. That carries all cells along at once.
+Cells sit on a grid. By default the warp is a parameter, which takes that grid to the pseudotimes.
+In the published model it is an auxiliary variable: each sweep first warps that grid at random, which leaves the
+posterior of the pseudotimes as it is. Either way, the sweep then redraws the warp with the cells held to their grid
+points, which carries all cells along at once. The Hamiltonian steps follow Neal (2011).
 """
 
 from dataclasses import replace
@@ -14,14 +16,13 @@ from ._bins import Bins
 from ._capture import Labels
 from ._estimate import Estimate
 from ._noise import Noise
-from ._warp import Density, Warp, modes
+from ._warp import Density, Warp, modes, prior_precision
 
 _ACCEPTANCE = 0.75
 _PATH_LENGTH = 2.2  # about a third of a turn of a unit normal's orbit
 _MAX_LEAPS = 12
 _MAX_REVERSED = 50  # cells to choose from; with more, a reversal is never accepted
 _WARP_WIDTH = 4.0  # of the random warps, in posterior SDs
-_WARP_SLOPE = 0.12  # their SD in slope, at most, so that the grid stays in order
 
 
 class Chain:
@@ -35,13 +36,13 @@ class Chain:
         model = start.model
         self._span = model.grid[[0, -1]]
         self._shapes, self._slopes = modes(model.grid, self._span)
-        self._loadings = model.noise.loadings * np.sqrt(model.overdispersion)
-        self.log_psi, self.log_omega = np.log(start.genes.psi), np.log(model.noise.omega * model.overdispersion)
+        self._loadings = model.noise.loadings
+        self.log_psi, self.log_omega = np.log(start.genes.psi), np.log(model.noise.omega)
         self.level = model.mean - start.priors.centre
         self._step = 0.5
 
         # A flattened posterior spreads the chains' starts, which gives R-hat something to detect.
-        flat = replace(model, overdispersion=4 * model.overdispersion)
+        flat = replace(model, noise=model.noise.scaled(4))
         log_prior = model.capture.over_states(model.grid, times.values, lineages)
         self._bin(flat.posterior((self._x - self.level).astype(np.float32), log_prior))
         self._adapt(self._bins(self._x))
@@ -57,13 +58,13 @@ class Chain:
     def sweep(self) -> float:
         """Update everything once, and give the acceptance probability of the Hamiltonian move."""
         start, rng = self._start, self._rng
-        while not self._in_order(warp := self._warp_root @ rng.standard_normal(len(self._warp_root))):
+        warp = self._warp_now
+        while start.priors.published and not self._in_order(warp := self._random_warp()):
             pass
         grid = start.model.grid + self._shapes @ warp
-        features, noise = start.basis(grid), Noise(np.exp(self.log_omega), self._loadings)
-        model = replace(
-            start.model, features=features, weights=self.weights, profile_variance=np.zeros(1), noise=noise, overdispersion=1.0
-        )
+        features = start.basis(grid if start.priors.published else start.model.grid)
+        noise = Noise(np.exp(self.log_omega), self._loadings)
+        model = replace(start.model, features=features, weights=self.weights, profile_variance=np.zeros(1), noise=noise)
         log_prior = model.capture.over_states(grid, self._times.values, self._lineages)
         log_prior += np.resize(np.log1p(self._slopes @ warp), len(features))
         centred = self._x - self.level
@@ -78,6 +79,16 @@ class Chain:
         warp, acceptance = self._hamiltonian(target, warp, start_density)
         self._draw_profiles(warp, target.bins)
         return acceptance
+
+    def profiles(self) -> np.ndarray:
+        """Give the profiles, states × genes, with the model's grid taken as pseudotimes."""
+        grid = self._start.model.grid
+        if not self._start.priors.published:
+            grid = np.interp(grid, grid + self._shapes @ self._warp_now, grid)
+        return self._start.basis(grid) @ self.weights + self.level
+
+    def _random_warp(self) -> np.ndarray:
+        return self._warp_root @ self._rng.standard_normal(len(self._warp_root))
 
     def _bin(self, probability: np.ndarray) -> None:
         """Draw each cell's state."""
@@ -100,7 +111,7 @@ class Chain:
         return Bins(times, self._lineage, by_capture.sum(axis=0), self._members @ x, squares, captured, by_capture)
 
     def _warp(self, bins: Bins) -> Warp:
-        return Warp.of(bins, self._start.basis, self._start.priors, self._start.model.capture, 1.0, self._span)
+        return Warp(bins, self._start.basis, self._start.priors, self._start.model.capture, self._span)
 
     def _in_order(self, warp: np.ndarray) -> bool:
         return bool(np.min(self._slopes @ warp) > -0.9)
@@ -108,22 +119,25 @@ class Chain:
     def _draw_profiles(self, warp: np.ndarray, bins: Bins) -> None:
         """Draw the levels given the factors, which `bins` lack, and then the profiles without knowing the factors."""
         times = bins.times + self._shapes[self._point] @ warp
-        features = self._start.basis(times, bins.lineages)
+        features = self._start.basis(times if self._start.priors.published else bins.times, bins.lineages)
         fit = bins.regress(features, np.exp(self.log_psi), np.exp(self.log_omega))
         if self._start.priors.level.sd:
             level = bins.level(features, fit, self._start.priors.level)
             self.level = self._rng.normal(level.mean, np.sqrt(level.variance))
         fit = self._bins(self._x - self.level).reproject(features, fit)
         self.weights = fit.without_factors(self._loadings, self._rng).draw(self._rng)
-        self.pseudotime = times[self._member]
+        self.pseudotime, self._warp_now = times[self._member], warp
 
     def _adapt(self, bins: Bins) -> None:
         curvature = self._warp(bins).curvature(np.exp(self.log_psi), np.exp(self.log_omega))
-        roughness = self._slopes.T @ self._slopes / len(self._slopes)
-        self._warp_precision = curvature.precision / _WARP_WIDTH**2 + roughness / _WARP_SLOPE**2
-        self._warp_root = np.linalg.cholesky(np.linalg.inv(self._warp_precision))
-        self._root = np.linalg.cholesky(np.linalg.inv(curvature.precision + self._warp_precision))
-        self._curvature = replace(curvature, omega_sd=curvature.omega_sd * (not self._start.priors.n_factors))
+        published, self._warp_precision = self._start.priors.published, prior_precision(self._span)
+        auxiliary = published * curvature.precision / _WARP_WIDTH**2
+        self._warp_precision += auxiliary
+        if published:
+            self._warp_root = np.linalg.cholesky(np.linalg.inv(self._warp_precision))
+        self._root = np.linalg.cholesky(np.linalg.inv(curvature.precision + auxiliary))
+        # By default, ω belongs to the noise covariance, which is held at its empirical Bayes estimate.
+        self._curvature = replace(curvature, omega_sd=curvature.omega_sd * published)
 
     def _reverse(self, x: np.ndarray, warp: np.ndarray) -> tuple[Warp, Density]:
         """Propose to reverse the order between two cells of one stage or two, which reaches other modes."""

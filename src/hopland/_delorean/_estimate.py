@@ -1,4 +1,4 @@
-"""The outcome of the variational iterations, with the doubt that they leave out put back."""
+"""The outcome of the variational iterations, with the posterior variance that they leave out put back."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,6 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from .._gp import Basis, Regression, Trends
-from ._capture import OPT
 from ._model import Model
 from ._noise import Noise
 from ._priors import Priors
@@ -38,32 +37,35 @@ class Estimate:
     basis: Basis
     priors: Priors
     genes: Genes
+    inflation: np.ndarray  # per gene, t κ: the noise variance that the model assumes, over the one that is reported
 
 
-def with_shared_doubt(model: Model, warp: Warp, fit: Regression) -> Estimate:
-    """Add what the mean field misses: the doubt in the warp and in the profiles' slopes, which many cells share."""
-    grid, priors, most = model.grid, warp.priors, model.capture.asynchrony.max() ** 2
-    shapes = modes(grid, grid[[0, -1]])[0]
+def with_shared_variance(model: Model, warp: Warp, fit: Regression, overdispersion: float) -> Estimate:
+    """Add what the mean field misses: the variance of the warp and of the profiles' slopes, which many cells share."""
+    grid, priors = model.grid, warp.priors
+    shapes, most = modes(grid, warp.span)[0], model.capture.sd(grid) ** 2
     covariance = np.linalg.inv(warp.curvature(fit.psi, model.noise.omega).precision)
     of_warp, of_slopes = np.sum(shapes @ covariance * shapes, axis=1), 0 * grid
-    if priors.n_factors:
-        # Real profiles are not equally smooth throughout. Where their prior has bent time further from the capture
-        # times than chance explains, the bend may be all error.
-        bend, by_chance = warp.by_clock_alone(fit.psi, model.noise.omega)
-        of_warp += OPT["bend"] * np.maximum(np.square(shapes @ bend) - np.sum(shapes @ by_chance * shapes, axis=1), 0)
-        precision, from_error = cell_precision(warp, fit, model.noise, model.overdispersion)
-        extra = np.minimum(from_error / precision**2, most - 1 / precision).reshape(-1, len(grid))
-        of_slopes = OPT["slopes"] * np.average(extra, axis=0, weights=warp.bins.counts.reshape(extra.shape) + 1e-9)
+    if not priors.published:
+        # Where genes change little, most of the fitted slope is noise, which would pass for information.
+        precision, from_error = cell_precision(warp, fit, model.noise)
+        extra = np.minimum(from_error / precision**2, model.capture.sd(warp.bins.times) ** 2 - 1 / precision)
+        times, extra, counts = (
+            v.reshape(warp.basis.n_lineages, -1) for v in (warp.bins.times, extra, warp.bins.counts)
+        )
+        of_slopes = np.interp(grid, times[0], np.average(extra, axis=0, weights=counts + 1e-9))
     profiles, variance = fit.predict(warp.basis(grid))
     slopes = np.array(np.gradient(profiles.reshape(-1, len(grid), len(fit.psi)), grid, axis=1))
     variance += (slopes**2 * np.minimum(of_warp, most)[:, None]).reshape(variance.shape)
-    genes = Genes(fit.psi, model.noise.omega / priors.tails, model.mean + profiles, np.sqrt(variance))
-    return Estimate(replace(model, shared_variance=np.minimum(of_warp + of_slopes, most)), warp.basis, priors, genes)
+    inflation = overdispersion * priors.tails
+    genes = Genes(fit.psi, model.noise.omega / inflation, model.mean + profiles, np.sqrt(variance))
+    model = replace(model, shared_variance=np.minimum(of_warp + of_slopes, most))
+    return Estimate(model, warp.basis, priors, genes, inflation)
 
 
-def cell_precision(warp: Warp, fit: Regression, noise: Noise, overdispersion: float) -> tuple[np.ndarray, np.ndarray]:
+def cell_precision(warp: Warp, fit: Regression, noise: Noise) -> tuple[np.ndarray, np.ndarray]:
     """Give the posterior precision of a cell in each bin, and how much of it errors in the slopes would supply."""
     rotated = warp.basis.with_slopes(warp.bins.times, warp.bins.lineages)[1] @ fit.rotation
     slopes = rotated @ fit.weights
-    precision = np.sum(noise.solve(slopes) * slopes, axis=1) / overdispersion + np.interp(warp.bins.times, warp.capture.stage_times, warp.capture.asynchrony) ** -2
-    return precision, np.square(rotated) @ fit.gain.sum(axis=1) / overdispersion
+    precision = np.sum(noise.solve(slopes) * slopes, axis=1) + warp.capture.sd(warp.bins.times) ** -2
+    return precision, np.square(rotated) @ fit.gain.sum(axis=1)

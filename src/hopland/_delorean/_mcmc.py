@@ -69,14 +69,13 @@ def sample_posterior(
 ) -> Draws:
     """Run chains from around the variational estimate, after a warm-up a fifth as long."""
     pseudotime = np.empty((n_chains, n_draws, len(x)))
-    features = start.basis(start.model.grid)
     totals: list = [0.0] * 5
     for draws, stream in zip(progress(pseudotime, "Sampling chains"), rng.spawn(n_chains), strict=True):
         chain = Chain(x, times, lineages, start, stream)
         chain.warm_up(max(n_draws // 5, 40))
         for draw in draws:
             chain.sweep()
-            draw[:], profiles = chain.pseudotime, features @ chain.weights + chain.level
+            draw[:], profiles = chain.pseudotime, chain.profiles()
             totals = list(map(np.add, totals, (chain.size, chain.log_psi, chain.log_omega, profiles, profiles**2)))
     if (period := start.model.capture.period) and not times.known.all():
         # Expression cannot tell one turn from another, so a cell without a capture time is reported on one.
@@ -84,6 +83,8 @@ def sample_posterior(
         centre = circmean(free, middle + period / 2, middle - period / 2, axis=(0, 1))
         pseudotime[..., ~times.known] = free - period * np.round((free - centre) / period)
     size, log_psi, log_omega, first, second = (total / (n_chains * n_draws) for total in totals)
-    omega = np.exp(log_omega) / (start.model.overdispersion * start.priors.tails)
+    omega = np.exp(log_omega) / start.inflation
     sd = np.sqrt(np.maximum(second - first**2, 0))
-    return Draws(start.model.axis.to_time(pseudotime), size, Genes(np.exp(log_psi), omega, start.priors.centre + first, sd))
+    return Draws(
+        start.model.axis.to_time(pseudotime), size, Genes(np.exp(log_psi), omega, start.priors.centre + first, sd)
+    )

@@ -29,7 +29,7 @@ class Placement(NamedTuple):
 class Model:
     """Profiles on a grid of pseudotimes. A state is a grid point on a lineage; states run lineage by lineage."""
 
-    grid: np.ndarray
+    grid: np.ndarray  # positions on the axis
     axis: Axis
     capture: CapturePrior
     mean: np.ndarray  # per gene
@@ -37,7 +37,6 @@ class Model:
     weights: np.ndarray  # functions × genes
     profile_variance: np.ndarray  # per state, the posterior variance of the profiles over ω, summed over genes
     noise: Noise
-    overdispersion: float  # divides the log likelihood
     size_mean: float
     shared_variance: np.ndarray  # per grid point: what the warp and the profiles' errors add for every cell there
 
@@ -46,7 +45,7 @@ class Model:
         """A, B and c, such that the log likelihood of the states is (x − mean) A B + c, up to a constant."""
         solved = self.noise.solve(self.weights)
         energy = np.sum(self.features @ (solved @ self.weights.T) * self.features, axis=1) + self.profile_variance
-        parts = solved.T / self.overdispersion, self.features.T, -0.5 * energy / self.overdispersion
+        parts = solved.T, self.features.T, -0.5 * energy
         return parts[0].astype(np.float32), parts[1].astype(np.float32), parts[2].astype(np.float32)
 
     def posterior(self, centred: Array, log_prior: Array) -> Array:
@@ -64,6 +63,27 @@ class Model:
     def place(self, cells: Cells, captured: np.ndarray, lineages: np.ndarray, level: float) -> Placement:
         """Summarise the posterior of cells, from their expression, capture times and prior lineage probabilities."""
         return Placement(*cells.gather(partial(self._place_block, level), captured, lineages))
+
+    def prior_interval(self, captured: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+        """Give the times between which a share `level` of the cells lie that are no strays."""
+        position = self.axis.to_position(captured)
+        margin = ndtri((1 + level) / 2) * self.capture.sd(position)
+        return self.axis.to_time(position - margin), self.axis.to_time(position + margin)
+
+    def lead_in_sigmas(self, captured: np.ndarray, pseudotime: np.ndarray) -> np.ndarray:
+        """Measure how far cells are ahead of their capture times, in units of their stage's asynchrony."""
+        position = self.axis.to_position(captured)
+        return (self.axis.to_position(pseudotime) - position) / self.capture.sd(position)
+
+    def by_stage(self) -> dict[str, np.ndarray]:
+        """Give each stage's time, its asynchrony in the same units, and its shares of strays."""
+        position, sd, strays = self.capture.stage_times, self.capture.asynchrony, self.capture.strays
+        return {
+            "time": self.axis.to_time(position),
+            "sigma_tau": (self.axis.to_time(position + sd) - self.axis.to_time(position - sd)) / 2,
+            "behind": np.tril(strays).sum(axis=1),
+            "ahead": np.triu(strays).sum(axis=1),
+        }
 
     def _place_block(self, level: float, x: np.ndarray, captured: np.ndarray, lineages: np.ndarray) -> Placement:
         centred = x - self.mean.astype(np.float32)

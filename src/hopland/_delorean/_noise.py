@@ -1,4 +1,12 @@
-"""What moves a cell off the profiles: noise in each gene, the cell's size, and factors that many genes share."""
+"""What moves a cell off the profiles: noise in each gene, the cell's size, and factors that many genes share.
+
+    C = κ (diag(t ω) + ΛΛᵀ).
+
+The first column of Λ is the cell size. The others are principal axes of the residuals, as in probabilistic PCA
+(Tipping and Bishop 1999), with each variance shrunk by the Marchenko–Pastur edge, so that a factor fades in as the
+cells grow in number. A gene's t is its kurtosis over a normal's, and the overdispersion κ is the largest variance that
+the factors leave at any stage. The published model has t = κ = 1 and no factor but the size.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -30,7 +38,11 @@ class Noise:
         """Multiply each row by the inverse covariance."""
         return (rows - rows @ self.to_scores @ self.loadings.T) / self.omega
 
-    def with_factors(self, axes: np.ndarray, variances: np.ndarray, n_cells: int) -> Self:
+    def scaled(self, overdispersion: float) -> Self:
+        """Multiply the covariance by a number."""
+        return type(self)(self.omega * overdispersion, self.loadings * np.sqrt(overdispersion))
+
+    def with_factors(self, axes: np.ndarray, variances: np.ndarray, n_cells: float) -> Self:
         """Add a factor for each axis of the residuals, in units of noise, whose variance is more than chance."""
         excess = variances - noise_edge(len(axes), n_cells)
         factors = np.sqrt(self.omega)[:, None] * axes[:, excess > 0] * np.sqrt(excess[excess > 0])

@@ -1,4 +1,9 @@
-"""The priors, set from the data by the rules of the DeLorean R package."""
+"""The priors of the genes, set from the data by the rules of the DeLorean R package.
+
+    S_c ~ N(μ_S, σ_S²),    log ψ_g ~ N(μ_ψ, σ_ψ²),    log ω_g ~ N(μ_ω, σ_ω²).
+
+Each mean and SD is that of rough estimates: ω from the variance within stages, and ψ from that between them.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,11 +12,10 @@ import numpy as np
 
 from .._cells import Times
 from .._gp import Normal, matern
-from ._capture import OPT
 from ._settings import Settings
 
 _TOLERATED_TAILS = 10  # a gene seen in one cell in 30 has about this many times a normal's kurtosis
-_FLAT = 100  # profile SDs
+_FLAT = 100  # the SD of a flat prior, in SDs of the largest profile
 _MIN_SPREAD = 0.1  # of log ψ and log ω across genes
 
 
@@ -26,9 +30,13 @@ class Priors:
     log_omega: Normal
     psi: np.ndarray
     omega: np.ndarray
-    tails: np.ndarray  # per gene, the factor by which its noise is taken to be larger than it is
+    tails: np.ndarray  # per gene, its kurtosis over a normal's, which multiplies its noise variance
     n_factors: int  # 0 for the published model
-    psi_pooling: float  # how far the mean of log ψ's prior follows the genes' own
+
+    @property
+    def published(self) -> bool:
+        """Whether the model is that of Reid and Wernisch."""
+        return not self.n_factors
 
     @classmethod
     def estimate(cls, x: np.ndarray, times: Times, settings: Settings) -> Self:
@@ -53,9 +61,9 @@ class Priors:
         usable |= usable.sum() < 2
         centre = x.mean(axis=0, dtype=float)
         log_psi = _normal(np.log(psi[usable]), _MIN_SPREAD)
-        # The published model takes the gene means and the mean of log ψ as known. Both were estimated from these
-        # cells, and their errors, added over many genes, would stretch time by more than the intervals allow.
-        level = Normal(0.0, _FLAT * float(np.sqrt(psi.max())) if n_factors and OPT["level"] else 0.0)
+        # The published model takes the gene means as known. With a flat prior instead, a profile is not drawn back
+        # to the mean beyond the last capture time, where it would attract cells from the middle.
+        level = Normal(0.0, _FLAT * float(np.sqrt(psi.max())) if n_factors else 0.0)
         if settings.gene_means == "prior":
             level = Normal(centre.mean() - centre, max(_normal(centre).sd, 1e-6 * np.sqrt(omega.min())))
         return cls(
@@ -66,14 +74,9 @@ class Priors:
             log_omega=_normal(np.log(omega[usable]), _MIN_SPREAD),
             psi=psi,
             omega=omega,
-            tails=np.maximum(_tails(stages), least_tails) if n_factors and OPT["tails"] else np.ones(len(psi)),
+            tails=np.maximum(_tails(stages), least_tails) if n_factors else np.ones(len(psi)),
             n_factors=n_factors,
-            psi_pooling=len(psi) / (len(psi) + log_psi.sd**2) if n_factors and OPT["pool"] else 0.0,
         )
-
-    def log_psi_given(self, log_psi: np.ndarray) -> Normal:
-        """Give the prior of log ψ, with its mean updated by the genes' values under a unit normal prior of its own."""
-        return Normal(self.log_psi.mean + self.psi_pooling * (log_psi.mean() - self.log_psi.mean), self.log_psi.sd)
 
 
 def _tails(stages: list[np.ndarray]) -> np.ndarray:

@@ -16,18 +16,18 @@ _MAX_TURNS = 20
 class Settings:
     """The user's choices, with defaults filled in."""
 
-    sigma_tau: float
+    sigma_tau: float  # where the asynchrony is learnt, its starting value
     length_scale: float
     period: float | None
     cell_sizes: bool
     gene_means: str
     n_factors: int
-    learn_asynchrony: bool = False
+    learn_asynchrony: bool
 
-    def span(self, captured: np.ndarray, asynchrony: float = 0.0) -> np.ndarray:
+    def span(self, captured: np.ndarray) -> np.ndarray:
         """First and last pseudotime that a cell can take."""
         start, stop = np.nanmin(captured), np.nanmax(captured)
-        margin = _MARGIN * max(self.sigma_tau, asynchrony)
+        margin = _MARGIN * self.sigma_tau
         if self.period is not None:  # two turns, so that a cell without a capture time has a whole one around it
             margin = max(margin, self.period - (stop - start) / 2)
         return np.array([start - margin, stop + margin])

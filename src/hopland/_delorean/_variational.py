@@ -1,4 +1,9 @@
-"""The default inference: variational EM on a grid of pseudotimes, with joint moves and a Laplace correction."""
+"""The default inference: variational EM on a grid of pseudotimes, with joint moves and a Laplace correction.
+
+The posterior is approximated by q(f) Π q(u_c). Given the profiles, each q(u_c) is exact on the grid; given those, the
+profiles are a Gaussian process regression on the sums at the grid points. Between these steps, the noise and the
+capture prior move toward their empirical Bayes estimates.
+"""
 
 from dataclasses import replace
 from types import ModuleType
@@ -10,8 +15,8 @@ from .._gp import Basis, Regression
 from .._numerics import squared_distances
 from ._bins import Bins
 from ._axis import Axis
-from ._capture import OPT, CapturePrior
-from ._estimate import Estimate, cell_precision, with_shared_doubt
+from ._capture import CapturePrior
+from ._estimate import Estimate, cell_precision, with_shared_variance
 from ._model import Model
 from ._noise import Noise
 from ._priors import Priors
@@ -23,67 +28,68 @@ _MIN_GRID_POINTS = 64
 _POINTS_PER_PERIOD = 16
 _MAX_STATES = 2048
 _WARM_UP = 6  # iterations before shared factors are allowed; any sooner and they would absorb time itself
+_SETTLED = 8  # the last iteration at which the default model estimates its noise
 _REFINE = 3, 8  # iterations at which the basis and the grid are matched to the precision of the data
-_MAX_ITERATIONS = 25
+_MIN_ITERATIONS, _MAX_ITERATIONS = 12, 25
 _TOLERANCE = 0.05  # root mean square move of the pseudotimes, in posterior SDs
 
 
 def fit_variational(
-    x: np.ndarray, times: Times, lineages: np.ndarray, axis: Axis, span: np.ndarray, settings: Settings, xp: ModuleType = np
+    x: np.ndarray,
+    times: Times,
+    lineages: np.ndarray,
+    axis: Axis,
+    span: np.ndarray,
+    settings: Settings,
+    xp: ModuleType = np,
 ) -> Estimate:
     """Fit the model to cells × genes, given each cell's prior probability of each lineage."""
     priors = Priors.estimate(x, times, settings)
     capture = CapturePrior.normal(times.stage_times, settings.sigma_tau, settings.period)
+    capture = capture.with_stem_cells() if settings.learn_asynchrony else capture
     basis = Basis.over(span, settings.length_scale, settings.period).branching(times, lineages)
     # A wide prior, or a cell spread over all stages, would blur the first profiles beyond recovery.
-    narrow = CapturePrior.normal(times.stage_times, OPT["narrow"] * min(settings.sigma_tau, default_sigma_tau(times.stage_times)), settings.period)
-    grid = _grid(span, narrow.stray_sd, basis)
-    log_prior, start = capture.over_states(grid, times.values, lineages), narrow.over_states(grid, _guess(x, times), lineages)
-    sample = Assignments(x - priors.centre.astype(np.float32), times, grid, start, priors.n_factors, xp)
-    noise = Noise(priors.omega, np.full((x.shape[1], 1), priors.size.sd))
-    psi, level, overdispersion, redundancy = priors.psi, np.zeros(x.shape[1]), 1.0, 1.0
+    width = min(settings.sigma_tau, default_sigma_tau(times.stage_times))
+    grid = _grid(span, width, basis)
+    start = CapturePrior.normal(times.stage_times, width, settings.period).over_states(grid, _guess(x, times), lineages)
+    cells = Assignments(x - priors.centre.astype(np.float32), times, grid, start, priors.n_factors, xp)
+    noise = plain = Noise(priors.omega, np.full((x.shape[1], 1), priors.size.sd))
+    psi, level = priors.psi, np.zeros(x.shape[1])
 
-    for iteration in range(1, OPT["its"] + 1):
-        warm = iteration > OPT["warm"]
+    for iteration in range(1, _MAX_ITERATIONS + 1):
+        warm = iteration > _WARM_UP
+        if settings.learn_asynchrony and iteration > 1:
+            # The first profiles are blurred, and an asynchrony that was fitted to them would keep them so.
+            capture = cells.refit(capture) if warm else replace(cells.refit(capture), asynchrony=capture.asynchrony)
         if iteration in _REFINE:
-            basis = basis.resolving(span, np.mean(psi / noise.omega) * len(x) / np.ptp(span))
-        if settings.learn_asynchrony and OPT["last"] >= iteration > OPT["first"]:
-            capture = sample.refit(capture)
-            log_prior = capture.over_states(grid, times.values, lineages)
-        raw = sample.bins()
-        features = basis(raw.times, raw.lineages)
-        bins = _without_factors(raw, features, level, psi, noise)
-        warp = Warp.of(bins, basis, priors, capture, max(overdispersion, redundancy), span)
-        if warm and OPT["warp"]:
-            moved, psi = warp.ascend(psi, noise.omega)
+            basis = basis.resolving(span, np.mean(psi / plain.omega) * len(x) / np.ptp(span))
+        raw = cells.bins()
+        features, assumed = basis(raw.times, raw.lineages), noise if iteration > _SETTLED else plain
+        bins = _without_factors(raw, features, level, psi, assumed)
+        warp = Warp(bins, basis, priors, capture, span)
+        if warm:
+            moved, psi = warp.ascend(psi, assumed.omega)
             features = basis(moved, bins.lineages)
-        fit, level, redundancy = _refit_profiles(bins, features, psi, noise.omega, priors)
+        fit, level = _refit_profiles(bins, features, psi, assumed.omega, priors)
         psi, (profiles, variance) = fit.psi, fit.predict(features)
-        profiles += level
-
-        omega = _refit_omega(sample, raw, profiles, variance, noise, priors) * priors.tails
-        if warm and priors.n_factors and OPT["freeze"]:
-            # Left free, the noise of a gene that is either on or off falls until that gene alone sorts the cells.
-            omega = noise.omega * np.median(omega / noise.omega)
-        noise, overdispersion = Noise(omega, noise.loadings), 1.0
-        if priors.n_factors or not warm:
-            axes, spread, overdispersion = sample.residual_axes(profiles, noise)
-            overdispersion = overdispersion if OPT["od"] or not warm else 1.0
-            if iteration == OPT["warm"]:
-                noise = noise.with_factors(axes[:, : priors.n_factors], spread[: priors.n_factors], len(x))
-        if iteration in _REFINE:
-            # The grid has to resolve the most sharply placed tenth of the cells.
-            precision = cell_precision(warp, fit, noise, overdispersion)[0]
-            grid = _grid(span, np.quantile(precision, 0.9, weights=bins.counts, method="inverted_cdf") ** -0.5, basis)
-            log_prior = capture.over_states(grid, times.values, lineages)
+        if iteration <= _SETTLED or priors.published:
+            plain, overdispersion = _refit_noise(cells, raw, profiles + level, variance, plain, priors, iteration)
+            noise = plain.scaled(overdispersion)
+        if iteration in _REFINE or capture.asynchrony.min() < grid[1] - grid[0]:
+            # The grid has to resolve the prior, and the most sharply placed tenth of the cells.
+            precision = np.quantile(
+                cell_precision(warp, fit, noise)[0], 0.9, weights=bins.counts, method="inverted_cdf"
+            )
+            grid = _grid(span, min(precision**-0.5, capture.asynchrony.min()), basis)
 
         on_grid = basis(grid) @ fit.rotation
-        doubt, mean = np.square(on_grid) @ fit.gain.sum(axis=1), priors.centre + level
-        size_mean = float(priors.size.mean)
-        model = Model(grid, axis, capture, mean, on_grid, fit.weights, doubt, noise, overdispersion, size_mean, 0 * grid)
-        if sample.update(model, level, log_prior) < _TOLERANCE and iteration > _REFINE[-1]:
+        variance = np.square(on_grid) @ (fit.gain @ (fit.omega / noise.omega))
+        mean, size_mean = priors.centre + level, float(priors.size.mean)
+        model = Model(grid, axis, capture, mean, on_grid, fit.weights, variance, noise, size_mean, 0 * grid)
+        change = cells.update(model, level, capture.over_states(grid, times.values, lineages))
+        if change < _TOLERANCE and iteration > _MIN_ITERATIONS:
             break
-    return with_shared_doubt(model, warp, fit)
+    return with_shared_variance(model, warp, fit, overdispersion)
 
 
 def _guess(x: np.ndarray, times: Times) -> np.ndarray:
@@ -114,27 +120,45 @@ def _without_factors(bins: Bins, features: np.ndarray, level: np.ndarray, psi: n
 
 def _refit_profiles(
     bins: Bins, features: np.ndarray, psi: np.ndarray, omega: np.ndarray, priors: Priors
-) -> tuple[Regression, np.ndarray, float]:
-    """Move ψ towards its mode, and give the profiles, their levels and their redundancy."""
+) -> tuple[Regression, np.ndarray]:
+    """Move ψ towards its mode, and give the profiles and their levels."""
     # A level that is free says nothing of ψ.
     shape = bins.centred(features) if priors.level.sd else features
-    fit = bins.regress(shape, psi, omega).tuned(priors.log_psi_given(np.log(psi)), None, steps=2)
-    redundancy = fit.redundancy() if priors.n_factors and OPT["red"] else 1.0
+    fit = bins.regress(shape, psi, omega).tuned(priors.log_psi, None, steps=2)
     if not priors.level.sd:
-        return fit, np.zeros_like(psi), redundancy
+        return fit, np.zeros_like(psi)
     fit = bins.regress(features, fit.psi, omega)
     level = bins.level(features, fit, priors.level).mean
-    return bins.less(level).reproject(features, fit), level, redundancy
+    return bins.less(level).reproject(features, fit), level
+
+
+def _refit_noise(
+    cells: Assignments,
+    bins: Bins,
+    profiles: np.ndarray,
+    variance: np.ndarray,
+    noise: Noise,
+    priors: Priors,
+    iteration: int,
+) -> tuple[Noise, float]:
+    """Estimate the noise covariance from the residuals. Give it without the overdispersion, and then that."""
+    noise = replace(noise, omega=_refit_omega(cells, bins, profiles, variance, noise, priors) * priors.tails)
+    if priors.published and iteration > _WARM_UP:
+        return noise, 1.0
+    axes, spread, overdispersion = cells.residual_axes(profiles, noise)
+    if iteration == _WARM_UP:
+        noise = noise.with_factors(axes[:, : priors.n_factors], spread[: priors.n_factors], bins.counts.sum())
+    return noise, overdispersion
 
 
 def _refit_omega(
-    sample: Assignments, bins: Bins, profiles: np.ndarray, variance: np.ndarray, noise: Noise, priors: Priors
+    cells: Assignments, bins: Bins, profiles: np.ndarray, variance: np.ndarray, noise: Noise, priors: Priors
 ) -> np.ndarray:
     """Give the posterior mode of ω, from the expected squared residuals."""
     n_cells, prior = bins.counts.sum(), priors.log_omega
     total = bins.squares - 2 * np.sum(bins.sums * profiles, axis=0) + bins.counts @ (profiles**2 + variance)
     scores = profiles @ noise.to_scores
-    own, binned = sample.products(noise.to_scores)
+    own, binned = cells.products(noise.to_scores)
     with_scores = own - bins.sums.T @ scores + profiles.T @ (bins.counts[:, None] * scores - binned)
     left = np.maximum(noise.unexplained(total / n_cells, with_scores / n_cells), 1e-4 * bins.squares / n_cells)
     log_omega = np.log(left)

@@ -1,11 +1,16 @@
-"""Moves of all pseudotimes at once.
+"""Moves of all pseudotimes at once: the warp h(u) = u + Σⱼ aⱼ cos(jπ(u − u₀)/width).
 
 Shifting or stretching time leaves every cell on the same point of the profiles, so only the priors resist it.
 Updates of one cell at a time barely move in these directions, and miss most of the uncertainty.
+
+In the published model the profiles are smooth in τ, so their prior has a say in the warp. By default they are smooth
+in u, and the capture times alone decide how u maps to τ = h(u). Real profiles change faster at some times than at
+others, and hundreds of co-regulated genes would otherwise bend the time axis to even that out.
 """
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +20,7 @@ from ._capture import CapturePrior
 from ._priors import Priors
 
 _N_MODES = 10
+_SLOPE_SD = 0.12  # of each cosine, so that time keeps running forwards
 
 
 def modes(times: np.ndarray, span: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -22,6 +28,11 @@ def modes(times: np.ndarray, span: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     frequency = np.pi * np.arange(_N_MODES) / np.ptp(span)
     phase = (times[:, None] - span[0]) * frequency
     return np.cos(phase), -frequency * np.sin(phase)
+
+
+def prior_precision(span: np.ndarray) -> np.ndarray:
+    """Give the precision of the normal prior of a. The shift a₀ is free."""
+    return np.diag(np.square(np.pi * np.arange(_N_MODES) / np.ptp(span) / _SLOPE_SD) / 2)
 
 
 class Density(NamedTuple):
@@ -51,32 +62,47 @@ class Warp:
     basis: Basis
     priors: Priors
     capture: CapturePrior
-    discount: float  # divides all that the genes say, where they are not independent
-    shapes: np.ndarray  # bins × modes
-    slopes: np.ndarray
+    span: np.ndarray
 
-    @classmethod
-    def of(cls, bins: Bins, basis: Basis, priors: Priors, capture: CapturePrior, discount: float, span: np.ndarray) -> Self:
-        """Lay the modes over the bins."""
-        return cls(bins, basis, priors, capture, discount, *modes(bins.times, span))
+    @cached_property
+    def _modes(self) -> tuple[np.ndarray, np.ndarray]:
+        return modes(self.bins.times, self.span)
+
+    @property
+    def shapes(self) -> np.ndarray:
+        """Bins × modes."""
+        return self._modes[0]
+
+    @property
+    def slopes(self) -> np.ndarray:
+        """The derivatives of `shapes`."""
+        return self._modes[1]
 
     def evaluate(self, warp: np.ndarray, log_psi: np.ndarray, log_omega: np.ndarray) -> Density:
-        """Give the log density, up to a constant, and its gradient."""
-        bins = self.bins
-        times = bins.times + self.shapes @ warp
-        stretch = np.maximum(1 + self.slopes @ warp, 1e-9)
+        """Give the log density without the prior of the warp, up to a constant, and its gradient."""
+        bins, priors, (value, by_warp) = self.bins, self.priors, self._of_capture_times(warp)
+        times = bins.times + priors.published * (self.shapes @ warp)
         genes = self._genes(*self.basis.with_slopes(times, bins.lineages), np.exp(log_psi), np.exp(log_omega))
-        pull_psi = (self.priors.log_psi_given(log_psi).mean - log_psi) / self.priors.log_psi.sd**2
-        pull_omega = (self.priors.log_omega.mean - log_omega) / self.priors.log_omega.sd**2
-        priors = pull_psi @ (log_psi - self.priors.log_psi.mean) + pull_omega @ (log_omega - self.priors.log_omega.mean)
-        prior, by_time = (np.sum(bins.by_capture * v, axis=0) for v in self.capture.log_density(times, bins.captured))
-        share = 1 / self.discount
+        z_psi = (log_psi - priors.log_psi.mean) / priors.log_psi.sd
+        z_omega = (log_omega - priors.log_omega.mean) / priors.log_omega.sd
         return Density(
-            share * (genes.value + priors / 2) + prior.sum() + bins.counts @ np.log(stretch),
-            (share * genes.by_warp + by_time) @ self.shapes + bins.counts / stretch @ self.slopes,
-            share * (genes.by_psi + pull_psi),
-            share * (genes.by_omega + pull_omega),
+            value + genes.value - (z_psi @ z_psi + z_omega @ z_omega) / 2,
+            by_warp + priors.published * (genes.by_warp @ self.shapes),
+            genes.by_psi - z_psi / priors.log_psi.sd,
+            genes.by_omega - z_omega / priors.log_omega.sd,
         )
+
+    def _of_capture_times(self, warp: np.ndarray) -> tuple[float, np.ndarray]:
+        """Give the log prior of the warped times, with the Jacobian, and its gradient."""
+        bins, stretch = self.bins, np.maximum(1 + self.slopes @ warp, 1e-9)
+        table = self.capture.log_density(bins.times + self.shapes @ warp, bins.captured)
+        value, by_time = (np.sum(bins.by_capture * part, axis=0) for part in table)
+        return value.sum() + bins.counts @ np.log(stretch), by_time @ self.shapes + bins.counts / stretch @ self.slopes
+
+    def _precision_of_capture_times(self) -> np.ndarray:
+        bins = self.bins
+        held = np.sum(bins.by_capture * self.capture.precision(bins.times, bins.captured), axis=0)
+        return self.shapes.T * held @ self.shapes + self.slopes.T * bins.counts @ self.slopes
 
     def _genes(self, features: np.ndarray, slopes: np.ndarray, psi: np.ndarray, omega: np.ndarray) -> Density:
         """Give the log likelihood, with each bin's time as a coordinate of the warp."""
@@ -105,6 +131,12 @@ class Warp:
         if self.priors.level.sd:  # as if the levels were free
             features = bins.centred(features)
         fit = bins.regress(features, psi, omega)
+        on_psi, on_omega = fit.information()
+        on_psi, on_omega = on_psi + self.priors.log_psi.sd**-2, on_omega + self.priors.log_omega.sd**-2
+        of_times, sds = self._precision_of_capture_times() + prior_precision(self.span), (on_psi**-0.5, on_omega**-0.5)
+        if not self.priors.published:
+            return Curvature(of_times, np.zeros((len(psi), _N_MODES)), *sds)
+
         features, slopes = features @ fit.rotation, slopes @ fit.rotation
         # ½ tr(Σ⁻¹ dΣ Σ⁻¹ dΣ), summed over genes; `turn` is Φᵀ dΦ for each mode.
         turn = np.stack([features.T * (bins.counts * shape) @ slopes for shape in self.shapes.T])
@@ -114,36 +146,25 @@ class Warp:
         absorbed = turn.transpose(0, 2, 1) * (fit.gain @ fit.gain.T) - turn * (fit.gain @ signal.T)
         precision = self.shapes.T * steepness @ self.shapes + np.tensordot(turn, absorbed, ([1, 2], [1, 2]))
         precision -= drift * signal.sum(axis=1) @ drift.T / bins.counts.sum()
-
-        on_psi, on_omega = fit.information()
-        on_psi, on_omega = on_psi + self.priors.log_psi.sd**-2, on_omega + self.priors.log_omega.sd**-2
         cross = (fit.freedom * fit.gain).T @ np.diagonal(turn, axis1=1, axis2=2).T
         psi_per_warp = -cross / on_psi[:, None]
-        # All log ψ may move together, as their prior's mean is free to follow (Sherman–Morrison).
-        slack = self.priors.psi_pooling / (len(on_psi) * self.priors.log_psi.sd**2)
-        psi_per_warp += np.outer(1 / on_psi, psi_per_warp.sum(axis=0)) * slack / (1 - slack * np.sum(1 / on_psi))
-        precision = (precision + cross.T @ psi_per_warp) / self.discount
-
-        held = np.sum(bins.by_capture * self.capture.precision(bins.times, bins.captured), axis=0)
-        trace = 0.1 / len(bins.times)  # of a cell in every bin, which pins the modes where no cell is
-        precision += self.shapes.T * (held + trace / self.capture.stray_sd**2) @ self.shapes
-        precision += self.slopes.T * (bins.counts + trace) @ self.slopes
-        return Curvature(precision, psi_per_warp, *np.sqrt(self.discount / np.array([on_psi, on_omega])))
-
-    def by_clock_alone(self, psi: np.ndarray, omega: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Give the mean and covariance of the warp if the genes had no say in it, by one Newton step."""
-        deaf = replace(self, discount=1e12)
-        covariance = np.linalg.inv(deaf.curvature(psi, omega).precision)
-        return covariance @ deaf.evaluate(np.zeros(_N_MODES), np.log(psi), np.log(omega)).by_warp, covariance
+        return Curvature(precision + cross.T @ psi_per_warp + of_times, psi_per_warp, *sds)
 
     def ascend(self, psi: np.ndarray, omega: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Take a Newton step in the warp. Return the bins' new times, and the ψ that goes with them."""
+        if not self.priors.published:
+            precision = self._precision_of_capture_times() + prior_precision(self.span)
+            step = np.linalg.solve(precision, self._of_capture_times(np.zeros(_N_MODES))[1])
+            return self.bins.times + self.shapes @ self._forwards(step), psi
         log_psi, log_omega = np.log(psi), np.log(omega)
         start, curvature = self.evaluate(np.zeros(_N_MODES), log_psi, log_omega), self.curvature(psi, omega)
         step = np.linalg.solve(curvature.precision, start.by_warp + start.by_psi @ curvature.psi_per_warp)
-        step /= max(1, 2 * np.abs(self.slopes @ step).max())  # time must keep running forwards
-        for warp in (step, step / 3):
+        for warp in self._forwards(step) / np.array([[1], [3]]):
             moved = log_psi + curvature.psi_per_warp @ warp
             if self.evaluate(warp, moved, log_omega).value > start.value:
                 return self.bins.times + self.shapes @ warp, np.exp(moved)
         return self.bins.times, psi
+
+    def _forwards(self, step: np.ndarray) -> np.ndarray:
+        """Shorten a step until time keeps at least half its pace."""
+        return step / max(1, 2 * np.abs(self.slopes @ step).max())

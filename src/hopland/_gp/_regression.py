@@ -1,4 +1,7 @@
-"""Gaussian process regression of many genes on the same times, with one eigendecomposition for all."""
+"""Gaussian process regression of many genes on the same times, with one eigendecomposition for all.
+
+This is the weight-space view of Rasmussen and Williams (2006, section 2.1).
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,7 +9,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-_SEEN = 0.25  # the share that the data must have in a weight, on average over genes
 
 
 class Normal(NamedTuple):
@@ -88,15 +90,6 @@ class Regression:
             omega = self.omega if log_omega is None else _scoring_step(self.omega, scores[1], information[1], log_omega)
             self = replace(self, psi=psi, omega=omega)
         return self
-
-    def redundancy(self) -> float:
-        """Tell how many genes count as one profile: near 1 if profiles are independent draws, as the prior has it."""
-        seen = self.freedom.mean(axis=1) > _SEEN
-        z = self.weights[seen] / np.sqrt(self.psi * self.freedom[seen])
-        n_axes, n_genes = z.shape
-        if n_axes < 2:
-            return 1.0
-        return max(1.0, n_genes * np.square(np.corrcoef(np.c_[z, -z]) - np.eye(n_axes)).sum() / (n_axes * (n_axes - 1)))
 
     def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Posterior mean and variance of the profiles, times × genes."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._delorean import Axis, CapturePrior, Noise
 from .._states import Embedding
 from ._keys import CALLS, CHN, DELOREAN, FATES, LANDSCAPE, PSEUDOTIME, TRENDS
 from ._names import computed
@@ -39,7 +40,7 @@ def migrated(record: Mapping[str, Any]) -> Mapping[str, Any]:
     if record["format_version"] == FORMAT_VERSION:
         return record
     tool = tool_of("", record)
-    upgrade = {PSEUDOTIME: _pseudotime, FATES: _fates}.get(str(tool), dict)
+    upgrade = {PSEUDOTIME: _pseudotime, FATES: _fates, DELOREAN: _delorean}.get(str(tool), dict)
     return {**upgrade(record), "tool": tool, "format_version": FORMAT_VERSION}
 
 
@@ -52,6 +53,20 @@ def _pseudotime(record: Mapping[str, Any]) -> dict[str, Any]:
     embedding = {**old["latent"], "ceiling": np.full_like(old["latent"]["floor"], np.inf)}
     clock = {**old["clock"], "weights": old["clock"]["bumps"]} if "clock" in old else None
     return {**record, "predictor": predictor, "space": {"embedding": embedding, "clock": clock, "clock_weight": 1.25}}
+
+
+def _delorean(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 1 had one normal prior on the times as they are, and kept the overdispersion apart from the noise."""
+    model = dict(record["model"])
+    clock, overdispersion = model.pop("clock"), model.pop("overdispersion")
+    stage_times = np.asarray(clock["stage_times"])
+    model |= {
+        "axis": vars(Axis.of(stage_times, even=False)),
+        "capture": vars(CapturePrior.normal(stage_times, clock["sigma_tau"], clock.get("period"))),
+        "noise": vars(Noise(model["noise"]["omega"], model["noise"]["loadings"]).scaled(overdispersion)),
+        "profile_variance": model.pop("doubt") / overdispersion,
+    }
+    return {**record, "model": model}
 
 
 def _fates(record: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import _io
+from .._delorean import Model
 from .._io._orderings import capture_times
 
 
@@ -25,7 +26,7 @@ def timing(adata: AnnData, *, key: str = _io.DELOREAN) -> pd.DataFrame:
     `lead`
         Pseudotime less capture time.
     `lead_in_sigmas`
-        The same in units of `sigma_tau`. Beyond about 2, a cell is unusual for its capture time.
+        The same in units of the stage's asynchrony, `sigma_tau`. Beyond about 2, a cell is unusual for its capture time.
     `timing`
         "ahead" or "behind" if the interval excludes the capture time, else "on time".
 
@@ -41,7 +42,9 @@ def timing(adata: AnnData, *, key: str = _io.DELOREAN) -> pd.DataFrame:
     columns = {name: _io.obs_column(adata, f"{key}_{name}") for name in ("pseudotime", "lower", "upper")}
     table = pd.DataFrame({"capture_time": captured} | columns)
     table["lead"] = table["pseudotime"] - captured
-    table["lead_in_sigmas"] = table["lead"] / _io.read(adata, key, "sigma_tau", float)
+    table["lead_in_sigmas"] = _io.read(adata, key, "model", Model).lead_in_sigmas(
+        captured, table["pseudotime"].to_numpy()
+    )
     side = 1 + (table["lower"] > captured).to_numpy(int) - (table["upper"] < captured).to_numpy(int)
     table["timing"] = pd.Categorical.from_codes(side, pd.Index(["behind", "on time", "ahead"]), ordered=True)
     return table[~np.isnan(captured)].sort_values("lead", ascending=False, kind="stable")

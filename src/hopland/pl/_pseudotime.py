@@ -5,15 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
-from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from .. import _io
 from .._cells import Times
+from .._delorean import Model
 from .._io._orderings import DELOREAN_PSEUDOTIME, capture_times, default_ordering, read_ordering
 from .._io._time_labels import TimeScale
 from ._common import Drawn, Lookup, as_list, coloring, finish, panels, plain, scatter, shown_cells
 
+_BAND_POINTS = 400
 _MAX_INTERVALS = 600  # more merge into a block
 
 
@@ -131,7 +132,8 @@ def _ticks(times: Times, scale: TimeScale) -> dict[float, str]:
 
 
 def _intervals(ax: Axes, adata: AnnData, key: str, ends: np.ndarray, rows: np.ndarray, position: np.ndarray) -> None:
-    margin = ndtri((1 + _io.read(adata, key, "level", float)) / 2) * _io.read(adata, key, "sigma_tau", float)
-    ax.fill_between(ends, ends - margin, ends + margin, color="0.94", linewidth=0, zorder=0)
+    captured = np.linspace(ends[0], ends[1], _BAND_POINTS)
+    band = _io.read(adata, key, "model", Model).prior_interval(captured, _io.read(adata, key, "level", float))
+    ax.fill_between(captured, *band, color="0.94", linewidth=0, zorder=0)
     lower, upper = (_io.obs_column(adata, f"{key}_{end}").to_numpy()[rows] for end in ("lower", "upper"))
     ax.vlines(position, lower, upper, color="0.5", linewidth=float(np.clip(120 / len(rows), 0.35, 1.2)), zorder=1)

@@ -46,7 +46,8 @@ def delorean(
     """Estimate each cell's pseudotime, with an interval, from its expression and its capture time.
 
     Each gene follows a smooth profile over pseudotime (a Matérn 3/2 Gaussian process), and each cell's pseudotime
-    has a normal prior around its capture time. Pseudotimes are in the units of the capture times.
+    has a prior around its capture time. How widely the cells of each stage scatter, and how many of them are far
+    behind, is learnt from the data. Pseudotimes are in the units of the capture times.
 
     Parameters
     ----------
@@ -55,23 +56,26 @@ def delorean(
     time_key
         Column of `obs` with the capture times. Cells without one still get a pseudotime.
     sigma_tau
-        SD of a cell's pseudotime about its capture time. By default, half the median gap between capture times.
+        SD of a cell's pseudotime about its capture time. By default it is learnt for each stage. A value gives
+        every stage one normal prior, as does `n_factors=0`, whose default is half the median gap between stages.
     length_scale
-        Time over which a profile changes. By default, half the range of the capture times.
+        Time over which a profile changes. By default, half the range of the capture times. Where `sigma_tau` is
+        learnt, it is measured with the stages evenly spaced over that range.
     period
         Length of one turn of a cyclic process, such as the cell cycle.
     cell_sizes
         Whether each cell has an offset that is the same for all genes. By default it has, unless the genes rise
         or fall together over time, so that the offset would absorb time.
     gene_means
-        Whether a profile varies about the gene's mean, or about a level that is estimated under a prior.
+        With `"prior"`, the genes' means share a normal prior. Otherwise each has a flat one, or with `n_factors=0`
+        is fixed at the mean over the cells.
     lineage_key
         Column of `obs` with lineage labels, or entry of `obsm` with fate probabilities, such as `"hopland_fates"`.
         Profiles then share a trunk and part by lineage. Cells without a label are shared.
     method
         `"mcmc"` samples the posterior that the default approximates. It takes up to 10,000 cells.
     n_factors
-        Most sources of variation, other than time, that genes may share; never more than one for every 75 cells.
+        Most sources of variation, other than time, that genes may share. The data decide how many count.
         0 gives the published model, in which the noise of each gene is independent.
     level
         Probability of the intervals.
@@ -115,7 +119,8 @@ def delorean(
     `obsm["delorean_draws"]`, `obs["delorean_rhat"]`, `obs["delorean_ess"]`
         With `method="mcmc"`, the draws (chain after chain), their R-hat and their bulk effective sample size.
     `uns["delorean"]`
-        The settings that were used, and the model.
+        The settings that were used, and the model. `"stages"` has each stage's `time`, its `sigma_tau`, and the
+        shares of its cells that are strays from the stages `behind` and `ahead` of it.
 
     Examples
     --------
@@ -166,6 +171,7 @@ def delorean(
         max_genes=_MAX_GENES,
         rng=rng,
         need_times=True,
+        cyclic=period is not None,
     )
     cells, rows, span = inputs.cells, inputs.sample_rows, settings.span(times.values)
     if cell_sizes is None:
@@ -190,7 +196,10 @@ def delorean(
     genes.write_into(trends, cells.columns, estimate.model.grid, grid)
     var = {"psi": trends.psi[:, 0], "omega": trends.omega[:, 0], "fitted": adata.var_names.isin(inputs.recipe.genes)}
 
+    stages = estimate.model.by_stage()
     record |= vars(settings) | {
+        "sigma_tau": float(np.median(stages["sigma_tau"])) if learn_asynchrony else settings.sigma_tau,
+        "stages": stages,
         "method": method,
         "level": level,
         "recipe": inputs.recipe,
