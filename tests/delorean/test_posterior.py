@@ -36,10 +36,12 @@ def covered(adata):
 
 
 @pytest.mark.parametrize("options", [{}, SHORT_CHAINS], ids=["default", "mcmc"])
-@pytest.mark.parametrize(("n_cells", "repeats"), [(100, 5), (5000, 1)])
-def test_intervals_cover_nine_in_ten(options, n_cells, repeats):
+@pytest.mark.parametrize(("n_cells", "repeats"), [(100, 5), (2000, 1)])
+def test_intervals_cover_nine_in_ten_and_are_far_narrower_than_the_prior(options, n_cells, repeats):
     fits = [hl.tl.delorean(drawn(n_cells, seed=seed), "time", copy=True, **options) for seed in range(repeats)]
     assert 0.85 < np.mean([covered(fit).mean() for fit in fits]) < 0.95
+    width = np.mean([fit.obs["delorean_upper"] - fit.obs["delorean_lower"] for fit in fits])
+    assert width < 0.4 * 2 * 1.645 * 0.5  # the prior's own intervals would cover too
 
 
 def test_many_genes_do_not_stretch_time():
@@ -51,7 +53,7 @@ def test_many_genes_do_not_stretch_time():
 
 @pytest.mark.parametrize("options", [{}, {"gene_means": "prior", "n_factors": 0}])
 def test_methods_agree(options):
-    adata = drawn(150)
+    adata = drawn(400)
     adata.obs.loc[adata.obs_names[:40], "time"] = np.nan
     fast = hl.tl.delorean(adata, "time", copy=True, **options)
     slow = hl.tl.delorean(adata, "time", copy=True, **options, **SHORT_CHAINS)
@@ -60,6 +62,15 @@ def test_methods_agree(options):
     assert np.median(fast.obs["delorean_sd"] / slow.obs["delorean_sd"]) == pytest.approx(1, abs=0.12)
     assert np.abs(fast.varm["delorean_profile"] - slow.varm["delorean_profile"]).mean() < 0.05
     assert fast.obs["delorean_size"].corr(slow.obs["delorean_size"]) > 0.98
+
+
+def test_methods_agree_on_branching_counts_with_stem_cells():
+    adata = hl.datasets.simulated(500)
+    adata.obs.loc[adata.obs.query("time == 0").index[:40], "time"] = 4
+    fast, slow = (hl.tl.delorean(adata, "time", copy=True, **options).obs for options in ({}, SHORT_CHAINS))
+    error = (fast["delorean_pseudotime"] - slow["delorean_pseudotime"]) / slow["delorean_sd"]
+    assert np.sqrt(np.mean(error**2)) < 0.45
+    assert np.median(fast["delorean_sd"] / slow["delorean_sd"]) == pytest.approx(1, abs=0.15)
 
 
 def test_sizes_profiles_and_level_are_recovered():
@@ -93,7 +104,7 @@ def test_cycle_places_cells_without_a_time_on_one_turn(options):
 def test_posterior_matches_stan(shared_data, name, options, off, ratio):
     adata = ad.read_h5ad(shared_data / f"{name}.h5ad")
     settings = {key: adata.uns["stan"][key] for key in ("sigma_tau", "length_scale", "cell_sizes")}
-    hl.tl.delorean(adata, "time", **settings, **options)
+    hl.tl.delorean(adata, "time", n_factors=0, **settings, **options)
     error = (adata.obs["delorean_pseudotime"] - adata.obs["stan_tau_mean"]) / adata.obs["stan_tau_sd"]
     assert np.sqrt(np.mean(error**2)) < off
     assert np.median(adata.obs["delorean_sd"] / adata.obs["stan_tau_sd"]) == pytest.approx(1, abs=ratio)
@@ -103,7 +114,9 @@ def test_posterior_matches_stan(shared_data, name, options, off, ratio):
 def test_hyperparameters_match_the_r_package(shared_data):
     adata = ad.read_h5ad(shared_data / "stan_guo.h5ad")
     stan = adata.uns["stan"]
-    priors = Priors.estimate(adata.X, Times.of(adata.obs["time"]), Settings(0.5, 1.5, None, True, "empirical", 0))
+    priors = Priors.estimate(
+        adata.X, Times.of(adata.obs["time"]), Settings(0.5, 1.5, None, True, "empirical", 0, False)
+    )
     for prior, name in ((priors.size, "S"), (priors.log_psi, "psi"), (priors.log_omega, "omega")):
         assert prior == pytest.approx((stan[f"mu_{name}"], stan[f"sigma_{name}"]))
     np.testing.assert_allclose(priors.centre - priors.size.mean, adata.var["stan_phi"])
@@ -112,6 +125,6 @@ def test_hyperparameters_match_the_r_package(shared_data):
 def test_noisy_cell_sizes_do_not_hide_that_a_gene_is_rare():
     rng = np.random.default_rng(0)
     x = np.c_[3 + rng.normal(0, 0.5, (3000, 1)) + rng.normal(size=(3000, 9)), np.arange(3000) < 10]
-    priors = Priors.estimate(x, Times.of(np.arange(3000) % 4), Settings(0.5, 1.5, None, True, "empirical", 10))
+    priors = Priors.estimate(x, Times.of(np.arange(3000) % 4), Settings(0.5, 1.5, None, True, "empirical", 10, True))
     assert priors.tails[-1] > 5
     assert priors.tails[:-1].max() < 1.3

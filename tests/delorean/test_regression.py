@@ -7,19 +7,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, norm
 
 from hopland._cells import Times
+from hopland._delorean._axis import Axis
 from hopland._delorean._bins import Bins
-from hopland._delorean._clock import Clock
+from hopland._delorean._capture import CapturePrior, Labels
 from hopland._delorean._noise import Noise
 from hopland._delorean._priors import Priors
 from hopland._delorean._settings import Settings
-from hopland._delorean._warp import Warp
+from hopland._delorean._warp import Modes, Warp
 from hopland._gp import Basis, Normal, matern
 
 SPAN = np.array([-2.0, 5.0])
 PSI, OMEGA = np.array([0.5, 1.0, 3.0]), np.array([0.3, 0.1, 0.8])
+STRAYS = np.array([[0, 0, 0, 0.01], [0.1, 0, 0, 0], [0.15, 0.05, 0, 0], [0, 0, 0, 0]])
+MIXTURE = CapturePrior(np.arange(4.0), np.array([0.3, 0.4, 0.6, 0.5]), STRAYS, 0.5, None)
 
 
 @pytest.fixture
@@ -30,14 +33,28 @@ def cells():
     tau = captured + 0.4 * rng.normal(size=20)
     x = np.sin(tau[:, None] + np.arange(3)) + 0.4 * rng.normal(size=(20, 3))
     times = Times.of(np.r_[captured[:-3], [np.nan] * 3])
-    counts, timed, captured = Clock.tallies(times).T
-    return Bins(tau, np.arange(20) % 2, counts, x, np.square(x).sum(axis=0), timed, captured), times
+    captured, label = Labels.of(times)
+    by_capture = 1.0 * (label == np.arange(len(captured))[:, None])
+    return Bins(tau, np.arange(20) % 2, np.ones(20), x, np.square(x).sum(axis=0), captured, by_capture), times
 
 
-def warp_of(bins, times, basis, level, pooling=0.0):
-    priors = Priors.estimate(bins.sums, times, Settings(0.5, 1.5, None, False, "empirical", 0))
-    priors = replace(priors, level=level, psi_pooling=pooling)
-    return Warp.of(bins, basis, priors, Clock(0.5, times.stage_times, None), 1.0, SPAN)
+def warp_of(bins, times, basis, level, n_factors=0):
+    priors = Priors.estimate(bins.sums, times, Settings(0.5, 1.5, None, False, "empirical", n_factors, False))
+    return Warp(bins, basis, replace(priors, level=level), MIXTURE, Modes.over(SPAN))
+
+
+def test_capture_prior_is_the_stated_mixture():
+    times = np.linspace(-2, 5, 30)
+    cohorts = norm.pdf(times, np.arange(4)[:, None], 0.5)
+    expected = [0.8 * norm.pdf(times, 2.1, 0.6) + 0.15 * cohorts[0] + 0.05 * cohorts[1], cohorts.mean(axis=0)]
+    density = np.exp(MIXTURE.log_density(times, np.array([2.1, np.nan]))[0]) / np.sqrt(2 * np.pi)
+    np.testing.assert_allclose(density, expected)
+
+
+def test_axis_spaces_the_stages_evenly_and_goes_on_at_the_nearest_pace():
+    axis = Axis.of(np.array([0.0, 1, 10, 100, 1000]), even=True)
+    np.testing.assert_allclose(axis.to_position(np.array([-1, 1, 55, 1900, np.nan])), [-250, 250, 625, 1250, np.nan])
+    np.testing.assert_allclose(axis.to_time(np.array([-250, 625])), [-1, 55])
 
 
 def test_kernel_has_the_published_form():
@@ -115,8 +132,9 @@ def test_factors_are_integrated_out_as_in_the_joint_normal(cells):
 
 @pytest.mark.parametrize("n_lineages", [1, 2])
 @pytest.mark.parametrize("level", [Normal(0.0, 0.0), Normal(0.4, 2.0)])
-def test_gradient_matches_finite_differences(cells, n_lineages, level):
-    warp = warp_of(*cells, replace(Basis.over(SPAN, 1.5), n_lineages=n_lineages), level, pooling=0.7)
+@pytest.mark.parametrize("n_factors", [0, 10])
+def test_gradient_matches_finite_differences(cells, n_lineages, level, n_factors):
+    warp = warp_of(*cells, replace(Basis.over(SPAN, 1.5), n_lineages=n_lineages), level, n_factors)
     point = np.r_[0.02 * np.random.default_rng(1).normal(size=10), np.log(PSI), np.log(OMEGA)]
     numeric = approx_fprime(point, lambda p: warp.evaluate(*np.split(p, [10, 13])).value, 1e-6)
     np.testing.assert_allclose(np.concatenate(warp.evaluate(*np.split(point, [10, 13]))[1:]), numeric, atol=5e-3)
@@ -138,6 +156,7 @@ def test_curvature_is_the_fisher_information(cells):
         fisher = np.einsum("aij,bji->ab", solved, solved) / 2
         cross = fisher[:-1, -1]
         expected += fisher[:-1, :-1] - np.outer(cross, cross) / (fisher[-1, -1] + warp.priors.log_psi.sd**-2)
-    # Discounting the genes entirely leaves the prior's part.
-    genes = warp.curvature(PSI, OMEGA).precision - replace(warp, discount=1e15).curvature(PSI, OMEGA).precision
+    # In the default model the genes have no say in the warp, which leaves the part of the priors.
+    default = warp_of(bins, times, basis, Normal(0.0, 0.0), n_factors=10)
+    genes = warp.curvature(PSI, OMEGA).precision - default.curvature(PSI, OMEGA).precision
     np.testing.assert_allclose(genes, expected, atol=1e-3 * np.abs(expected).max())

@@ -12,7 +12,8 @@ def test_a_mislabelled_cell_leads_the_table():
     table = hl.get.timing(adata, key="other")
     assert table.index[0] == precocious
     assert table.loc[precocious, "timing"] == "ahead"
-    assert table.loc[precocious, "lead_in_sigmas"] == pytest.approx(2 * table.loc[precocious, "lead"])
+    sigma = adata.uns["other"]["stages"]["sigma_tau"][table["capture_time"].astype(int)]
+    np.testing.assert_allclose(table["lead_in_sigmas"], table["lead"] / sigma)
     assert "cell0" not in table.index
     assert (table["capture_time"].between(table["lower"], table["upper"]) == (table["timing"] == "on time")).all()
     assert len(hl.get.timing(adata[10:20], key="other")) == 10

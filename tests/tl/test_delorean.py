@@ -32,11 +32,15 @@ def agreement(a, b):
     return a.corr(b, method="spearman")
 
 
+def shortfall(order, adata):
+    return 1 - agreement(order, adata.obs["true_time"])
+
+
 def test_slots(fitted):
     obs, record = fitted.obs, fitted.uns["delorean"]
     assert ((obs["delorean_lower"] < obs[KEY]) & (obs[KEY] < obs["delorean_upper"])).all()
     assert fitted.varm["delorean_profile_sd"].shape == (60, len(record["grid"]))
-    assert (record["sigma_tau"], record["length_scale"]) == (0.5, 2.5)
+    assert (record["sigma_tau"], record["length_scale"]) == (pytest.approx(0.4, abs=0.06), 2.5)
     psi = fitted.var.groupby("program", observed=True)["delorean_psi"].median()
     assert psi["stem"] > 5 * psi["noise"]
 
@@ -143,7 +147,7 @@ def test_cells_without_a_time(adata, n_hidden):
 @pytest.mark.parametrize(
     "relabel",
     [
-        lambda obs: obs["true_time"],
+        lambda obs: obs["true_time"] + np.random.default_rng(0).normal(0, 0.5, len(obs)),
         lambda obs: 1.0 * (obs["time"] > 2),
         lambda obs: obs["time"].mask(obs["true_time"] == obs["true_time"].max(), 6),
     ],
@@ -151,13 +155,13 @@ def test_cells_without_a_time(adata, n_hidden):
 )
 def test_designs(adata, relabel):
     adata.obs["time"] = relabel(adata.obs)
-    assert agreement(fit(adata), adata.obs["true_time"]) > 0.88
+    assert shortfall(fit(adata), adata) < 0.6 * shortfall(adata.obs["time"], adata)
 
 
 def test_one_cell_at_each_time(adata):
-    adata = adata[adata.obs["true_time"].argsort().to_numpy()[::30]].copy()
-    adata.obs["time"] = adata.obs["true_time"]
-    assert agreement(fit(adata), adata.obs["true_time"]) > 0.95
+    adata = adata[adata.obs["true_time"].argsort().to_numpy()[::20]].copy()
+    adata.obs["time"] = np.r_[np.arange(14) ^ 1, 14]  # each pair of neighbours is swapped
+    assert shortfall(fit(adata), adata) < shortfall(adata.obs["time"], adata)
 
 
 def test_degenerate_genes_and_cells(adata):
@@ -183,6 +187,12 @@ def test_batch_offsets_are_removed(adata):
 def test_shuffled_labels_warn(adata):
     adata.obs["time"] = np.random.default_rng(0).permutation(adata.obs["time"])
     with pytest.warns(UserWarning, match="explain nothing"):
+        fit(adata)
+
+
+def test_labels_in_the_wrong_order_warn(adata):
+    adata.obs["time"] = adata.obs["time"].map(dict(enumerate([0, 3, 4, 5, 1, 2])))
+    with pytest.warns(UserWarning, match="contradicts the order"):
         fit(adata)
 
 

@@ -56,7 +56,7 @@ class CapturePrior:
     def with_stem_cells(self) -> Self:
         """Start with some cells that never left the first stage. Otherwise a factor would come to explain them."""
         strays = np.zeros_like(self.strays)
-        strays[2:, 0] = _FIRST_GUESS
+        strays[2:, 0] = _FIRST_GUESS * (self.period is None)
         return replace(self, strays=strays)
 
     def stage_of(self, captured: np.ndarray) -> np.ndarray:
@@ -89,9 +89,13 @@ class CapturePrior:
         own, (stray, _) = self._log_components(times, captured)
         return np.exp(own - np.logaddexp(own, stray))
 
-    def precision(self, times: np.ndarray, captured: np.ndarray) -> np.ndarray:
-        """Give how firmly its own capture time holds a cell at each of `times`, as captured × times."""
-        return self.in_step(times, captured) / self.sd(captured)[:, None] ** 2
+    def information(self, times: np.ndarray, captured: np.ndarray) -> np.ndarray:
+        """Give how firmly the prior holds a cell at each of `times`, as captured × times.
+
+        That is 1/σ² for a cell that is in step, and the squared score for the mixture of the strays.
+        """
+        in_step, slope = self.in_step(times, captured), self._log_components(times, captured)[1][1]
+        return in_step / self.sd(captured)[:, None] ** 2 + (1 - in_step) * slope**2
 
     def refitted(self, times: np.ndarray, labels: Labels, counts: np.ndarray, moments: np.ndarray) -> Self:
         """Take a step toward the σ and π that make the data most probable (empirical Bayes).
@@ -113,7 +117,7 @@ class CapturePrior:
         cohorts = np.exp(-0.5 * np.square((times - self.stage_times[:, None]) / self.stray_sd)) / self.stray_sd
         per_density = counts * np.exp(-np.maximum(self.log_density(times, labels.values)[0], -600))
         strays = self.strays * (member.T @ per_density @ cohorts.T)
-        earlier = np.tri(n_stages, k=-1)
+        earlier = np.tri(n_stages, k=-1) * (self.period is None)  # on a cycle, a stray would be a turn early or late
         strays += _PRIOR_CELLS * (_BEHIND * earlier + _AHEAD * earlier.T) / n_stages
         strays /= (strays.sum(axis=1) + in_step + _PRIOR_CELLS)[:, None]
         return replace(self, asynchrony=np.maximum(asynchrony, _MIN_ASYNCHRONY * self.stray_sd), strays=strays)

@@ -16,7 +16,7 @@ from ._bins import Bins
 from ._capture import Labels
 from ._estimate import Estimate
 from ._noise import Noise
-from ._warp import Density, Warp, modes, prior_precision
+from ._warp import Density, Warp
 
 _ACCEPTANCE = 0.75
 _PATH_LENGTH = 2.2  # about a third of a turn of a unit normal's orbit
@@ -34,12 +34,11 @@ class Chain:
         self._times, self._lineages, self._start, self._rng = times, lineages, start, rng
         self._x, self._labels = x - start.priors.centre, Labels.of(times)
         model = start.model
-        self._span = model.grid[[0, -1]]
-        self._shapes, self._slopes = modes(model.grid, self._span)
+        self._shapes, self._slopes = start.modes(model.grid)
         self._loadings = model.noise.loadings
         self.log_psi, self.log_omega = np.log(start.genes.psi), np.log(model.noise.omega)
         self.level = model.mean - start.priors.centre
-        self._step = 0.5
+        self._step, self._published = 0.5, start.priors.published
 
         # A flattened posterior spreads the chains' starts, which gives R-hat something to detect.
         flat = replace(model, noise=model.noise.scaled(4))
@@ -59,10 +58,10 @@ class Chain:
         """Update everything once, and give the acceptance probability of the Hamiltonian move."""
         start, rng = self._start, self._rng
         warp = self._warp_now
-        while start.priors.published and not self._in_order(warp := self._random_warp()):
+        while self._published and not self._in_order(warp := self._random_warp()):
             pass
         grid = start.model.grid + self._shapes @ warp
-        features = start.basis(grid if start.priors.published else start.model.grid)
+        features = start.basis(grid if self._published else start.model.grid)
         noise = Noise(np.exp(self.log_omega), self._loadings)
         model = replace(start.model, features=features, weights=self.weights, profile_variance=np.zeros(1), noise=noise)
         log_prior = model.capture.over_states(grid, self._times.values, self._lineages)
@@ -83,7 +82,7 @@ class Chain:
     def profiles(self) -> np.ndarray:
         """Give the profiles, states × genes, with the model's grid taken as pseudotimes."""
         grid = self._start.model.grid
-        if not self._start.priors.published:
+        if not self._published:
             grid = np.interp(grid, grid + self._shapes @ self._warp_now, grid)
         return self._start.basis(grid) @ self.weights + self.level
 
@@ -111,7 +110,7 @@ class Chain:
         return Bins(times, self._lineage, by_capture.sum(axis=0), self._members @ x, squares, captured, by_capture)
 
     def _warp(self, bins: Bins) -> Warp:
-        return Warp(bins, self._start.basis, self._start.priors, self._start.model.capture, self._span)
+        return Warp(bins, self._start.basis, self._start.priors, self._start.model.capture, self._start.modes)
 
     def _in_order(self, warp: np.ndarray) -> bool:
         return bool(np.min(self._slopes @ warp) > -0.9)
@@ -119,7 +118,7 @@ class Chain:
     def _draw_profiles(self, warp: np.ndarray, bins: Bins) -> None:
         """Draw the levels given the factors, which `bins` lack, and then the profiles without knowing the factors."""
         times = bins.times + self._shapes[self._point] @ warp
-        features = self._start.basis(times if self._start.priors.published else bins.times, bins.lineages)
+        features = self._start.basis(times if self._published else bins.times, bins.lineages)
         fit = bins.regress(features, np.exp(self.log_psi), np.exp(self.log_omega))
         if self._start.priors.level.sd:
             level = bins.level(features, fit, self._start.priors.level)
@@ -130,14 +129,13 @@ class Chain:
 
     def _adapt(self, bins: Bins) -> None:
         curvature = self._warp(bins).curvature(np.exp(self.log_psi), np.exp(self.log_omega))
-        published, self._warp_precision = self._start.priors.published, prior_precision(self._span)
-        auxiliary = published * curvature.precision / _WARP_WIDTH**2
-        self._warp_precision += auxiliary
-        if published:
+        auxiliary = self._published * curvature.precision / _WARP_WIDTH**2
+        self._warp_precision = self._start.modes.prior_precision + auxiliary
+        if self._published:
             self._warp_root = np.linalg.cholesky(np.linalg.inv(self._warp_precision))
         self._root = np.linalg.cholesky(np.linalg.inv(curvature.precision + auxiliary))
         # By default, ω belongs to the noise covariance, which is held at its empirical Bayes estimate.
-        self._curvature = replace(curvature, omega_sd=curvature.omega_sd * published)
+        self._curvature = replace(curvature, omega_sd=curvature.omega_sd * self._published)
 
     def _reverse(self, x: np.ndarray, warp: np.ndarray) -> tuple[Warp, Density]:
         """Propose to reverse the order between two cells of one stage or two, which reaches other modes."""

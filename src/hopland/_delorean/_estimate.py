@@ -9,7 +9,7 @@ from .._gp import Basis, Regression, Trends
 from ._model import Model
 from ._noise import Noise
 from ._priors import Priors
-from ._warp import Warp, modes
+from ._warp import Modes, Warp
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,13 @@ class Estimate:
     priors: Priors
     genes: Genes
     inflation: np.ndarray  # per gene, t κ: the noise variance that the model assumes, over the one that is reported
+    modes: Modes
 
 
 def with_shared_variance(model: Model, warp: Warp, fit: Regression, overdispersion: float) -> Estimate:
     """Add what the mean field misses: the variance of the warp and of the profiles' slopes, which many cells share."""
     grid, priors = model.grid, warp.priors
-    shapes, most = modes(grid, warp.span)[0], model.capture.sd(grid) ** 2
+    shapes, most = warp.modes(grid)[0], model.capture.sd(grid) ** 2
     covariance = np.linalg.inv(warp.curvature(fit.psi, model.noise.omega).precision)
     of_warp, of_slopes = np.sum(shapes @ covariance * shapes, axis=1), 0 * grid
     if not priors.published:
@@ -60,7 +61,7 @@ def with_shared_variance(model: Model, warp: Warp, fit: Regression, overdispersi
     inflation = overdispersion * priors.tails
     genes = Genes(fit.psi, model.noise.omega / inflation, model.mean + profiles, np.sqrt(variance))
     model = replace(model, shared_variance=np.minimum(of_warp + of_slopes, most))
-    return Estimate(model, warp.basis, priors, genes, inflation)
+    return Estimate(model, warp.basis, priors, genes, inflation, warp.modes)
 
 
 def cell_precision(warp: Warp, fit: Regression, noise: Noise) -> tuple[np.ndarray, np.ndarray]:

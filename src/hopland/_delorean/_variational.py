@@ -13,16 +13,16 @@ import numpy as np
 from .._cells import Times
 from .._gp import Basis, Regression
 from .._numerics import squared_distances
-from ._bins import Bins
+from ._assignments import Assignments
 from ._axis import Axis
+from ._bins import Bins
 from ._capture import CapturePrior
 from ._estimate import Estimate, cell_precision, with_shared_variance
 from ._model import Model
 from ._noise import Noise
 from ._priors import Priors
-from ._assignments import Assignments
 from ._settings import Settings, default_sigma_tau
-from ._warp import Warp
+from ._warp import Modes, Warp
 
 _MIN_GRID_POINTS = 64
 _POINTS_PER_PERIOD = 16
@@ -48,6 +48,8 @@ def fit_variational(
     capture = CapturePrior.normal(times.stage_times, settings.sigma_tau, settings.period)
     capture = capture.with_stem_cells() if settings.learn_asynchrony else capture
     basis = Basis.over(span, settings.length_scale, settings.period).branching(times, lineages)
+    # On a cycle, a stretch would change the period.
+    modes = Modes.over(span, shift_only=settings.period is not None and not priors.published)
     # A wide prior, or a cell spread over all stages, would blur the first profiles beyond recovery.
     width = min(settings.sigma_tau, default_sigma_tau(times.stage_times))
     grid = _grid(span, width, basis)
@@ -66,7 +68,7 @@ def fit_variational(
         raw = cells.bins()
         features, assumed = basis(raw.times, raw.lineages), noise if iteration > _SETTLED else plain
         bins = _without_factors(raw, features, level, psi, assumed)
-        warp = Warp(bins, basis, priors, capture, span)
+        warp = Warp(bins, basis, priors, capture, modes)
         if warm:
             moved, psi = warp.ascend(psi, assumed.omega)
             features = basis(moved, bins.lineages)

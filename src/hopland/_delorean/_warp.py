@@ -10,7 +10,7 @@ others, and hundreds of co-regulated genes would otherwise bend the time axis to
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -23,16 +23,27 @@ _N_MODES = 10
 _SLOPE_SD = 0.12  # of each cosine, so that time keeps running forwards
 
 
-def modes(times: np.ndarray, span: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Cosines over the `span`, and their slopes: a warp takes t to t + cosines(t)·a."""
-    frequency = np.pi * np.arange(_N_MODES) / np.ptp(span)
-    phase = (times[:, None] - span[0]) * frequency
-    return np.cos(phase), -frequency * np.sin(phase)
+@dataclass(frozen=True)
+class Modes:
+    """The cosines of a warp."""
 
+    frequency: np.ndarray
+    start: float
 
-def prior_precision(span: np.ndarray) -> np.ndarray:
-    """Give the precision of the normal prior of a. The shift a₀ is free."""
-    return np.diag(np.square(np.pi * np.arange(_N_MODES) / np.ptp(span) / _SLOPE_SD) / 2)
+    @classmethod
+    def over(cls, span: np.ndarray, *, shift_only: bool = False) -> Self:
+        """Cover the `span`."""
+        return cls(np.pi * np.arange(1 if shift_only else _N_MODES) / np.ptp(span), span[0])
+
+    def __call__(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the cosines and their slopes, as times × modes."""
+        angle = (times[:, None] - self.start) * self.frequency
+        return np.cos(angle), -self.frequency * np.sin(angle)
+
+    @property
+    def prior_precision(self) -> np.ndarray:
+        """Precision of the normal prior of a. The shift a₀ is free."""
+        return np.diag(np.square(self.frequency / _SLOPE_SD) / 2)
 
 
 class Density(NamedTuple):
@@ -62,21 +73,21 @@ class Warp:
     basis: Basis
     priors: Priors
     capture: CapturePrior
-    span: np.ndarray
+    modes: Modes
 
     @cached_property
-    def _modes(self) -> tuple[np.ndarray, np.ndarray]:
-        return modes(self.bins.times, self.span)
+    def _at_bins(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.modes(self.bins.times)
 
     @property
     def shapes(self) -> np.ndarray:
         """Bins × modes."""
-        return self._modes[0]
+        return self._at_bins[0]
 
     @property
     def slopes(self) -> np.ndarray:
         """The derivatives of `shapes`."""
-        return self._modes[1]
+        return self._at_bins[1]
 
     def evaluate(self, warp: np.ndarray, log_psi: np.ndarray, log_omega: np.ndarray) -> Density:
         """Give the log density without the prior of the warp, up to a constant, and its gradient."""
@@ -101,7 +112,7 @@ class Warp:
 
     def _precision_of_capture_times(self) -> np.ndarray:
         bins = self.bins
-        held = np.sum(bins.by_capture * self.capture.precision(bins.times, bins.captured), axis=0)
+        held = np.sum(bins.by_capture * self.capture.information(bins.times, bins.captured), axis=0)
         return self.shapes.T * held @ self.shapes + self.slopes.T * bins.counts @ self.slopes
 
     def _genes(self, features: np.ndarray, slopes: np.ndarray, psi: np.ndarray, omega: np.ndarray) -> Density:
@@ -133,9 +144,9 @@ class Warp:
         fit = bins.regress(features, psi, omega)
         on_psi, on_omega = fit.information()
         on_psi, on_omega = on_psi + self.priors.log_psi.sd**-2, on_omega + self.priors.log_omega.sd**-2
-        of_times, sds = self._precision_of_capture_times() + prior_precision(self.span), (on_psi**-0.5, on_omega**-0.5)
+        of_times, sds = self._precision_of_capture_times() + self.modes.prior_precision, (on_psi**-0.5, on_omega**-0.5)
         if not self.priors.published:
-            return Curvature(of_times, np.zeros((len(psi), _N_MODES)), *sds)
+            return Curvature(of_times, np.zeros((len(psi), len(of_times))), *sds)
 
         features, slopes = features @ fit.rotation, slopes @ fit.rotation
         # ½ tr(Σ⁻¹ dΣ Σ⁻¹ dΣ), summed over genes; `turn` is Φᵀ dΦ for each mode.
@@ -152,19 +163,12 @@ class Warp:
 
     def ascend(self, psi: np.ndarray, omega: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Take a Newton step in the warp. Return the bins' new times, and the ψ that goes with them."""
-        if not self.priors.published:
-            precision = self._precision_of_capture_times() + prior_precision(self.span)
-            step = np.linalg.solve(precision, self._of_capture_times(np.zeros(_N_MODES))[1])
-            return self.bins.times + self.shapes @ self._forwards(step), psi
         log_psi, log_omega = np.log(psi), np.log(omega)
-        start, curvature = self.evaluate(np.zeros(_N_MODES), log_psi, log_omega), self.curvature(psi, omega)
+        start, curvature = self.evaluate(0 * self.modes.frequency, log_psi, log_omega), self.curvature(psi, omega)
         step = np.linalg.solve(curvature.precision, start.by_warp + start.by_psi @ curvature.psi_per_warp)
-        for warp in self._forwards(step) / np.array([[1], [3]]):
+        step /= max(1, 2 * np.abs(self.slopes @ step).max())  # time must keep running forwards
+        for warp in (step, step / 3):
             moved = log_psi + curvature.psi_per_warp @ warp
             if self.evaluate(warp, moved, log_omega).value > start.value:
                 return self.bins.times + self.shapes @ warp, np.exp(moved)
         return self.bins.times, psi
-
-    def _forwards(self, step: np.ndarray) -> np.ndarray:
-        """Shorten a step until time keeps at least half its pace."""
-        return step / max(1, 2 * np.abs(self.slopes @ step).max())

@@ -10,7 +10,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 
-
 class Normal(NamedTuple):
     """A normal prior."""
 

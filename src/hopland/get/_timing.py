@@ -26,7 +26,7 @@ def timing(adata: AnnData, *, key: str = _io.DELOREAN) -> pd.DataFrame:
     `lead`
         Pseudotime less capture time.
     `lead_in_sigmas`
-        The same in units of the stage's asynchrony, `sigma_tau`. Beyond about 2, a cell is unusual for its capture time.
+        The same in units of its stage's `sigma_tau`. Beyond about 2, a cell is unusual for its capture time.
     `timing`
         "ahead" or "behind" if the interval excludes the capture time, else "on time".
 
