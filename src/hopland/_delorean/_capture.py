@@ -13,10 +13,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.stats import gmean
 
 from .._cells import Times
 
-_PRIOR_CELLS = 20  # what each prior on σ and π is worth, in cells
+_PRIOR_CELLS = 40  # what each prior on σ and π is worth, in cells
 _BEHIND, _AHEAD = 0.01, 0.001  # prior shares of strays, for a stage with all others before it or after it
 _FIRST_GUESS = 0.1  # the share of a later stage that has not left the first
 _MIN_ASYNCHRONY = 0.05  # of σ₀; it bounds the number of grid points
@@ -111,7 +112,9 @@ class CapturePrior:
         # MacKay's (1992) fixed point counts only the cells' worth of pseudotimes that expression has determined.
         # It converges in a few steps where EM takes hundreds.
         determined = np.maximum(in_step - (total - signal) / self.asynchrony**2, 0.02 * in_step)
-        pooled = (signal.sum() + _PRIOR_CELLS * self.stray_sd**2) / (determined.sum() + _PRIOR_CELLS)
+        # The pooled variance is shrunk on the log scale, so that it can fall far below σ₀² where captures are dense.
+        estimates = [(signal.sum() + self.asynchrony.min() ** 2) / (determined.sum() + 1), self.stray_sd**2]
+        pooled = gmean(estimates, weights=[determined.sum(), _PRIOR_CELLS])
         asynchrony = np.sqrt((signal + _PRIOR_CELLS * pooled) / (determined + _PRIOR_CELLS))
 
         cohorts = np.exp(-0.5 * np.square((times - self.stage_times[:, None]) / self.stray_sd)) / self.stray_sd

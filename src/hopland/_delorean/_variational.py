@@ -28,9 +28,9 @@ _MIN_GRID_POINTS = 64
 _POINTS_PER_PERIOD = 16
 _MAX_STATES = 2048
 _WARM_UP = 6  # iterations before shared factors are allowed; any sooner and they would absorb time itself
-_SETTLED = 8  # the last iteration at which the default model estimates its noise
-_REFINE = 3, 8  # iterations at which the basis and the grid are matched to the precision of the data
-_MIN_ITERATIONS, _MAX_ITERATIONS = 12, 25
+_SETTLED = 7  # the last iteration at which the default model estimates its noise
+_REFINE = 3, 8  # iterations at which the grid is matched to the precision of the data
+_MAX_ITERATIONS = 25
 _TOLERANCE = 0.05  # root mean square move of the pseudotimes, in posterior SDs
 
 
@@ -59,14 +59,13 @@ def fit_variational(
     psi, level = priors.psi, np.zeros(x.shape[1])
 
     for iteration in range(1, _MAX_ITERATIONS + 1):
-        warm = iteration > _WARM_UP
+        warm, settled = iteration > _WARM_UP, iteration > _SETTLED
         if settings.learn_asynchrony and iteration > 1:
-            # The first profiles are blurred, and an asynchrony that was fitted to them would keep them so.
-            capture = cells.refit(capture) if warm else replace(cells.refit(capture), asynchrony=capture.asynchrony)
-        if iteration in _REFINE:
-            basis = basis.resolving(span, np.mean(psi / plain.omega) * len(x) / np.ptp(span))
+            # Until the factors have settled, the overdispersion is large and would make the asynchrony too small.
+            refitted = cells.refit(capture)
+            capture = refitted if settled else replace(refitted, asynchrony=capture.asynchrony)
         raw = cells.bins()
-        features, assumed = basis(raw.times, raw.lineages), noise if iteration > _SETTLED else plain
+        features, assumed = basis(raw.times, raw.lineages), noise if settled else plain
         bins = _without_factors(raw, features, level, psi, assumed)
         warp = Warp(bins, basis, priors, capture, modes)
         if warm:
@@ -74,7 +73,7 @@ def fit_variational(
             features = basis(moved, bins.lineages)
         fit, level = _refit_profiles(bins, features, psi, assumed.omega, priors)
         psi, (profiles, variance) = fit.psi, fit.predict(features)
-        if iteration <= _SETTLED or priors.published:
+        if not settled or priors.published:
             plain, overdispersion = _refit_noise(cells, raw, profiles + level, variance, plain, priors, iteration)
             noise = plain.scaled(overdispersion)
         if iteration in _REFINE or capture.asynchrony.min() < grid[1] - grid[0]:
@@ -89,7 +88,7 @@ def fit_variational(
         mean, size_mean = priors.centre + level, float(priors.size.mean)
         model = Model(grid, axis, capture, mean, on_grid, fit.weights, variance, noise, size_mean, 0 * grid)
         change = cells.update(model, level, capture.over_states(grid, times.values, lineages))
-        if change < _TOLERANCE and iteration > _MIN_ITERATIONS:
+        if change < _TOLERANCE and iteration > _REFINE[-1]:
             break
     return with_shared_variance(model, warp, fit, overdispersion)
 

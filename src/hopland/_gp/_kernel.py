@@ -1,4 +1,4 @@
-"""The Matérn 3/2 kernel, and a finite set of functions that spans it."""
+"""The Matérn 3/2 kernel, and a finite set of functions that spans it (Williams and Seeger 2001)."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,8 +9,6 @@ from .._cells import Times
 
 _KNOTS_PER_LENGTH_SCALE = 5
 _MIN_KNOTS = 28
-_MAX_KNOTS = 160
-_OVERSAMPLING = 4
 _MAX_LENGTH_SCALES = 50
 
 
@@ -55,14 +53,6 @@ class Basis:
         values, vectors = np.linalg.eigh(matern(knots, knots, length_scale, period))
         kept = np.flatnonzero(values > 1e-11 * values[-1])[::-1]
         return cls(knots, vectors[:, kept] / np.sqrt(values[kept]), length_scale, period)
-
-    def resolving(self, span: np.ndarray, information: float) -> Self:
-        """Add knots for all the detail that shows at this `information`: ψ/ω times the cells per unit of time."""
-        # The kernel's spectrum has the tail 4 (√3/ℓ)³ / frequency⁴.
-        frequency = (4 * (np.sqrt(3) / self.length_scale) ** 3 * information) ** 0.25
-        n_knots = min(_OVERSAMPLING * frequency * np.ptp(self.knots) / np.pi, _MAX_KNOTS / np.sqrt(self.n_lineages))
-        finer = self.over(span, self.length_scale, self.period, n_knots)
-        return replace(self, knots=finer.knots, whitening=finer.whitening)
 
     def branching(self, times: Times, lineages: np.ndarray) -> Self:
         """Let lineages part two stages before the one at which cells begin to be assigned to them."""
