@@ -68,6 +68,9 @@ def test_uneven_times_get_intervals_on_the_scale_of_the_nearby_gaps(hours):
     assert abs(first[KEY].median()) < 0.15
     assert (first["delorean_upper"] - first["delorean_lower"]).median() < 1
     assert adata.obs.groupby("time")[adata.obs.columns].apply(coverage).between(0.8, 0.98).all()
+    ax = hl.pl.pseudotime(adata, show=False)
+    on_page = ax.transData.transform(np.c_[hours, hours])
+    np.testing.assert_allclose(np.diff(on_page, 2, axis=0), 0, atol=1e-6)
     grid, stem_gene = adata.uns["delorean"]["grid"], adata.varm["delorean_profile"][0]
     assert np.interp(0, grid, stem_gene) == pytest.approx(adata.X[stage == 0, 0].mean(), abs=0.15)
 

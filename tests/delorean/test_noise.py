@@ -74,14 +74,22 @@ def test_a_wide_prior_does_not_blur_the_first_profiles():
     assert adata.obs[KEY].corr(adata.obs["truth"], method="spearman") > 0.98
 
 
-def test_exact_labels_are_kept():
-    assert scores(waves(3000, spread=0.0, noise=1.0))[0] < 0.04
+def test_exact_labels_are_kept_on_a_finer_grid():
+    assert scores(waves(3000, spread=0.0, noise=1.0))[0] < 0.034
 
 
 def test_packer_with_a_quarter_of_the_labels_missing(shared_data):
     adata = ad.read_h5ad(shared_data / "packer2019.h5ad")
     hl.tl.delorean(adata, "time")
     assert adata.obs[KEY].corr(adata.obs["truth"], method="spearman") > 0.89
+
+
+def test_free_gene_means_sharpen_the_peaks_of_the_cell_cycle(shared_data):
+    adata = ad.read_h5ad(shared_data / "mcdavid.h5ad")
+    hl.tl.delorean(adata, "time", sigma_tau=0.5, length_scale=5, period=3)
+    peak = adata.uns["delorean"]["grid"][adata.varm["delorean_profile"].argmax(axis=1)]
+    miss = (100 * (peak - 0.5) / 3 - adata.var["cyclebase_peak"] + 50) % 100 - 50
+    assert np.sqrt(np.nanmean(miss**2)) < 12.75
 
 
 def test_co_regulated_genes_do_not_bend_the_time_axis(shared_data):

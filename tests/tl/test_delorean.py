@@ -252,6 +252,11 @@ def test_labels_do_not_hide_a_delay(fitted, n_normal):
     assert np.polyfit(query.obs["time"][:150], labelled, 1)[0] == pytest.approx(0.5, abs=0.08)
 
 
+def test_a_fit_under_another_key_places_cells(adata):
+    hl.tl.delorean(adata, "time", key_added="gp")
+    np.testing.assert_allclose(place(adata, adata, key="gp")["gp_pseudotime"], adata.obs["gp_pseudotime"], atol=1e-4)
+
+
 def test_new_fates_come_before_those_of_the_query(adata):
     adata.obsm["fates"] = pd.get_dummies(adata.obs["lineage"], dtype=float)
     expected = fit(adata, lineage_key="fates")

@@ -13,9 +13,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit
 from scipy.stats import gmean
 
 from .._cells import Times
+from .._numerics import NEGLIGIBLE
 
 _PRIOR_CELLS = 40  # what each prior on σ and π is worth, in cells
 _BEHIND, _AHEAD = 0.01, 0.001  # prior shares of strays, for a stage with all others before it or after it
@@ -70,16 +72,19 @@ class CapturePrior:
 
     def log_density(self, times: np.ndarray, captured: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give the log density at `times` for each capture time (or NaN), and its slope, as captured × times."""
-        own, stray = self._log_components(times, captured)
-        value = np.logaddexp(own, stray[0])
+        own, (stray, slope) = self._log_in_step(times, captured), self._log_strays(times)[:, self._row(captured)]
+        value = np.logaddexp(own, stray)
         share = np.exp(own - value)
         pull = np.nan_to_num(captured[:, None] - times) / self.sd(captured)[:, None] ** 2
-        return value, share * pull + (1 - share) * stray[1]
+        return value, share * pull + (1 - share) * slope
 
     def over_states(self, grid: np.ndarray, captured: np.ndarray, lineages: np.ndarray) -> np.ndarray:
         """Give the log prior as cells × states, from capture times (or NaN) and probabilities of the lineages."""
         distinct, of_cell = np.unique(captured, return_inverse=True)
-        log_prior = self.log_density(grid, distinct)[0].astype(np.float32)[of_cell]
+        own = self._log_in_step(grid, distinct).astype(np.float32)
+        stray = self._log_strays(grid)[0].astype(np.float32)[self._row(distinct)]
+        # This is `np.logaddexp`, which would take most of the time of placing cells with continuous capture times.
+        log_prior = (np.maximum(own, stray) + np.log(1 + np.exp(np.maximum(-np.abs(own - stray), NEGLIGIBLE))))[of_cell]
         if lineages.shape[1] == 1:
             return log_prior
         with np.errstate(divide="ignore"):
@@ -87,15 +92,14 @@ class CapturePrior:
 
     def in_step(self, times: np.ndarray, captured: np.ndarray) -> np.ndarray:
         """Give the probability that a cell at each of `times` is no stray, as captured × times."""
-        own, (stray, _) = self._log_components(times, captured)
-        return np.exp(own - np.logaddexp(own, stray))
+        return expit(self._log_in_step(times, captured) - self._log_strays(times)[0, self._row(captured)])
 
     def information(self, times: np.ndarray, captured: np.ndarray) -> np.ndarray:
         """Give how firmly the prior holds a cell at each of `times`, as captured × times.
 
         That is 1/σ² for a cell that is in step, and the squared score for the mixture of the strays.
         """
-        in_step, slope = self.in_step(times, captured), self._log_components(times, captured)[1][1]
+        in_step, slope = self.in_step(times, captured), self._log_strays(times)[1, self._row(captured)]
         return in_step / self.sd(captured)[:, None] ** 2 + (1 - in_step) * slope**2
 
     def refitted(self, times: np.ndarray, labels: Labels, counts: np.ndarray, moments: np.ndarray) -> Self:
@@ -133,15 +137,18 @@ class CapturePrior:
         kept = probability * (np.abs(grid - peak[:, None]) <= self.period / 2)
         return kept / kept.sum(axis=1, keepdims=True)
 
-    def _log_components(
-        self, times: np.ndarray, captured: np.ndarray
-    ) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
-        """Give the log density of the cells that are in step, and that of the strays with its slope."""
-        untimed, stage = np.isnan(captured), self.stage_of(captured)
-        shares = np.where(untimed[:, None], 1 / len(self.stage_times), self.strays[stage])
-        sd = self.asynchrony[stage, None]
-        own = np.log((1 - self.strays.sum(axis=1))[stage, None] / sd) - 0.5 * ((times - captured[:, None]) / sd) ** 2
-        own[untimed] = -np.inf
+    def _log_in_step(self, times: np.ndarray, captured: np.ndarray) -> np.ndarray:
+        """Give the log of the mixture's first term, as captured × times."""
+        stage, sd = self.stage_of(captured), self.sd(captured)[:, None]
+        value = (
+            np.log(1 - self.strays.sum(axis=1)[stage, None]) - np.log(sd) - ((times - captured[:, None]) / sd) ** 2 / 2
+        )
+        value[np.isnan(captured)] = -np.inf
+        return value
+
+    def _log_strays(self, times: np.ndarray) -> np.ndarray:
+        """Give the log of the other terms and its slope, with a row for each stage and a last one for no stage."""
+        shares = np.vstack([self.strays, np.full(len(self.strays), 1 / len(self.strays))])
         z = (times - self.stage_times[:, None]) / self.stray_sd
         nearest = np.min(z**2, axis=0)
         cohorts = np.exp((nearest - z**2) / 2) / self.stray_sd
@@ -149,5 +156,8 @@ class CapturePrior:
         value = np.log(density, where=density > 0, out=np.full(density.shape, -np.inf)) - nearest / 2
         slope = -(shares @ (cohorts * z)) / (self.stray_sd * np.where(density > 0, density, 1))
         if self.period is not None:  # without a capture time, a cell may be anywhere on the cycle
-            value[untimed] = slope[untimed] = 0
-        return own, (value, slope)
+            value[-1] = slope[-1] = 0
+        return np.array([value, slope])
+
+    def _row(self, captured: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(captured), -1, self.stage_of(captured))

@@ -61,8 +61,8 @@ class Priors:
         usable |= usable.sum() < 2
         centre = x.mean(axis=0, dtype=float)
         log_psi = _normal(np.log(psi[usable]), _MIN_SPREAD)
-        # The published model takes the gene means as known. With a flat prior instead, a profile is not drawn back
-        # to the mean beyond the last capture time, where it would attract cells from the middle.
+        # The published model takes the gene means as known. They were estimated from these cells, so by default they
+        # are integrated out under a flat prior.
         level = Normal(0.0, _FLAT * float(np.sqrt(psi.max())) if n_factors else 0.0)
         if settings.gene_means == "prior":
             level = Normal(centre.mean() - centre, max(_normal(centre).sd, 1e-6 * np.sqrt(omega.min())))

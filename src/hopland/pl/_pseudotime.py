@@ -9,12 +9,11 @@ from scipy.stats import rankdata
 
 from .. import _io
 from .._cells import Times
-from .._delorean import Model
+from .._delorean import Axis, Model
 from .._io._orderings import DELOREAN_PSEUDOTIME, capture_times, default_ordering, read_ordering
 from .._io._time_labels import TimeScale
 from ._common import Drawn, Lookup, as_list, coloring, finish, panels, plain, scatter, shown_cells
 
-_BAND_POINTS = 400
 _MAX_INTERVALS = 600  # more merge into a block
 
 
@@ -36,6 +35,7 @@ def pseudotime(
     The cells of one capture time are fanned out in order of pseudotime; those without one stand at the right.
     A DeLorean pseudotime comes with each cell's interval, and with the same interval of the prior as a grey band.
     Of more than 600 cells, a random 600 show their interval.
+    Where DeLorean spaced uneven stages evenly, so do the axes.
 
     Parameters
     ----------
@@ -84,19 +84,30 @@ def pseudotime(
         coloring(adata, name, rows, Lookup(ordering.recipe.layer, gene_symbols, use_raw)) for name in as_list(color)
     ]
 
-    position, width = _fanned(times, values)
-    ticks, scale = _ticks(times, ordering.recipe.time_scale), ordering.recipe.time_scale
-    ends = np.array([np.nanmin(times.values) - width / 2, np.nanmax(times.values) + width / 2])
+    model = _io.read(adata, step, "model", Model) if f"{step}_lower" in adata.obs.columns else None
+    axis = Axis(np.array([0.0, 1.0])) if model is None else model.axis
+    spaced, scale = axis.of_cells(times), ordering.recipe.time_scale
+    position, width = _fanned(spaced, values)
+    position, ticks = axis.to_time(position), _ticks(times, scale)
+    untimed = {} if times.known.all() else {float(axis.to_time(np.array(_without_time(spaced)))): "none"}
+    ends = axis.to_time(np.array([np.nanmin(spaced.values) - width / 2, np.nanmax(spaced.values) + width / 2]))
     unit = f" ({scale.unit})" if scale.unit else ""
     size = float(np.clip(3000 / len(rows), 4, 22)) if size is None else size  # larger dots would hide the intervals
 
     axes = panels(len(colors), ax=ax, ncols=ncols)
     for panel, shades in zip(axes, colors, strict=True):
+        if not np.allclose(np.diff(axis.times), np.diff(axis.positions)):
+            panel.set_xscale("function", functions=(axis.to_position, axis.to_time))
+            panel.set_yscale("function", functions=(axis.to_position, axis.to_time))
+            panel.set_yticks(list(ticks), list(ticks.values()))
         panel.plot(ends, ends, color="0.5", linewidth=0.8, linestyle="--", zorder=1)
-        if f"{step}_lower" in adata.obs.columns:
-            _intervals(panel, adata, step, ends, rows[:_MAX_INTERVALS], position[:_MAX_INTERVALS])
+        if model is not None:
+            captured = np.union1d(ends, times.stage_times)
+            band = model.prior_interval(captured, _io.read(adata, step, "level", float))
+            panel.fill_between(captured, *band, color="0.94", linewidth=0, zorder=0)
+            _intervals(panel, adata, step, rows[:_MAX_INTERVALS], position[:_MAX_INTERVALS])
         scatter(panel, np.c_[position, values], shades, size=size, zorder=2)
-        panel.set_xticks(list(ticks), list(ticks.values()))
+        panel.set_xticks(list(ticks | untimed), list((ticks | untimed).values()))
         panel.set(xlabel=f"capture time{unit}", ylabel=f"pseudotime{unit}", title=plain(shades.key or ""))
     return finish(axes, show=show, return_fig=return_fig)
 
@@ -128,12 +139,9 @@ def _ticks(times: Times, scale: TimeScale) -> dict[float, str]:
     ticks = {time: f"{time:.4g}" for time in times.stage_times[:: 1 if _is_discrete(times) else 2]}
     if scale.unit == "stages":
         ticks |= {time: plain(name) for name, time in zip(scale.labels, scale.values, strict=True) if time in ticks}
-    return ticks if times.known.all() else ticks | {_without_time(times): "none"}
+    return ticks
 
 
-def _intervals(ax: Axes, adata: AnnData, key: str, ends: np.ndarray, rows: np.ndarray, position: np.ndarray) -> None:
-    captured = np.linspace(ends[0], ends[1], _BAND_POINTS)
-    band = _io.read(adata, key, "model", Model).prior_interval(captured, _io.read(adata, key, "level", float))
-    ax.fill_between(captured, *band, color="0.94", linewidth=0, zorder=0)
+def _intervals(ax: Axes, adata: AnnData, key: str, rows: np.ndarray, position: np.ndarray) -> None:
     lower, upper = (_io.obs_column(adata, f"{key}_{end}").to_numpy()[rows] for end in ("lower", "upper"))
     ax.vlines(position, lower, upper, color="0.5", linewidth=float(np.clip(120 / len(rows), 0.35, 1.2)), zorder=1)

@@ -217,13 +217,14 @@ def delorean(
     return _io.write(adata, _io.Result(key_added, record, slots, built_on, _io.DELOREAN), copy=copy)
 
 
-def place(query: AnnData, reference: AnnData, *, obsm: Mapping[str, Any] | None = None) -> dict[str, np.ndarray]:
+def place(
+    query: AnnData, reference: AnnData, *, key: str = _io.DELOREAN, obsm: Mapping[str, Any] | None = None
+) -> dict[str, np.ndarray]:
     """Give the `obs` columns of new cells under the reference's frozen model. `obsm` is about to join the query's.
 
     Their capture times count only if they keep the reference's pace. Otherwise expression alone places them,
     so that their labels cannot hide a delay.
     """
-    key = _io.DELOREAN
     record, recipe = _io.require(reference, key), _io.read(reference, key, "recipe", _io.Recipe)
     cells, times = _io.recall(query, recipe), _io.recall_times(query, recipe)
     lineages = query_lineages(query, record.get("lineage_key"), obsm or {}).aligned(np.asarray(record["lineages"]))
