@@ -217,7 +217,8 @@ def test_same_result_twice_and_views_leave_their_parent(adata, fitted):
         ({"n_factors": -1}, "`n_factors` must be a whole number"),
         ({"method": "mcmc", "n_draws": 10**7}, "keeps up to 100,000,000 values"),
         ({"lineage_key": "linage"}, "Did you mean 'lineage'"),
-        ({"lineage_key": "true_time"}, "300 lineages.*limit is 20"),
+        ({"lineage_key": "true_time"}, "300 lineages.*limit is"),
+        ({"lineage_key": "many"}, "50 lineages.*limit is 40"),
         ({"lineage_key": "signed"}, "negative or infinite"),
         ({"batch_key": "time"}, "cannot be told apart"),
         ({"time_key": "same"}, "only one time point"),
@@ -225,6 +226,7 @@ def test_same_result_twice_and_views_leave_their_parent(adata, fitted):
 )
 def test_bad_input_changes_nothing(adata, options, message):
     adata.obs["same"], adata.obsm["signed"] = 1.0, -np.ones((300, 2))
+    adata.obs["many"] = np.arange(300) % 50
     with pytest.raises((ValueError, KeyError), match=message):
         hl.tl.delorean(adata, **{"time_key": "time"} | options)
     assert not adata.uns

@@ -17,6 +17,7 @@ from .._numerics import Device, Seed, namespace, one_blas_thread
 
 _GENES = 500
 _MAX_GENES = 10_000
+_MAX_LINEAGES = 40  # their profiles are fitted jointly, in a time that grows with the cube of their number
 
 
 @one_blas_thread
@@ -159,6 +160,11 @@ def delorean(
     settings.check_limits(times.values)
 
     rng, lineages = np.random.default_rng(rng), read_lineages(adata, lineage_key)
+    if len(lineages.names) > _MAX_LINEAGES:
+        raise ValueError(
+            f"{lineage_key!r} has {len(lineages.names)} lineages, and DeLorean's limit is {_MAX_LINEAGES}. "
+            "Merge related ones, or run on subsets of the cells."
+        )
     everything = _io.expression(adata, layer)
     xp = namespace(device or everything.device)
     inputs = _io.prepare(
