@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 
 from .._cells import Times
 
@@ -31,16 +30,23 @@ class Axis:
 
     def to_position(self, time: np.ndarray) -> np.ndarray:
         """Map times to the axis. NaN stays NaN."""
-        return make_interp_spline(self.times, self.positions, 1)(time)
+        return _piecewise_linear(time, self.times, self.positions)[0]
 
     def to_time(self, position: np.ndarray) -> np.ndarray:
         """Map positions back to the units of the capture times."""
-        return make_interp_spline(self.positions, self.times, 1)(position)
+        return _piecewise_linear(position, self.positions, self.times)[0]
 
     def slope(self, position: np.ndarray) -> np.ndarray:
         """Give the time that passes per unit of the axis."""
-        return make_interp_spline(self.positions, self.times, 1)(position, 1)
+        return _piecewise_linear(position, self.positions, self.times)[1]
 
     def of_cells(self, times: Times) -> Times:
         """Put the capture times on the axis."""
         return replace(times, values=self.to_position(times.values), stage_times=self.to_position(times.stage_times))
+
+
+def _piecewise_linear(x: np.ndarray, knots: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Interpolate and extrapolate, and give the slope too. SciPy's splines fail on a Dask worker's arrays."""
+    piece = np.searchsorted(knots[1:-1], x)
+    slope = (np.diff(values) / np.diff(knots))[piece]
+    return values[piece] + slope * (x - knots[piece]), slope
