@@ -32,11 +32,15 @@ def agreement(a, b):
     return a.corr(b, method="spearman")
 
 
+def shortfall(order, adata):
+    return 1 - agreement(order, adata.obs["true_time"])
+
+
 def test_slots(fitted):
     obs, record = fitted.obs, fitted.uns["delorean"]
     assert ((obs["delorean_lower"] < obs[KEY]) & (obs[KEY] < obs["delorean_upper"])).all()
     assert fitted.varm["delorean_profile_sd"].shape == (60, len(record["grid"]))
-    assert (record["sigma_tau"], record["length_scale"]) == (0.5, 2.5)
+    assert (record["sigma_tau"], record["length_scale"]) == (pytest.approx(0.4, abs=0.06), 2.5)
     psi = fitted.var.groupby("program", observed=True)["delorean_psi"].median()
     assert psi["stem"] > 5 * psi["noise"]
 
@@ -143,7 +147,7 @@ def test_cells_without_a_time(adata, n_hidden):
 @pytest.mark.parametrize(
     "relabel",
     [
-        lambda obs: obs["true_time"],
+        lambda obs: obs["true_time"] + np.random.default_rng(0).normal(0, 0.5, len(obs)),
         lambda obs: 1.0 * (obs["time"] > 2),
         lambda obs: obs["time"].mask(obs["true_time"] == obs["true_time"].max(), 6),
     ],
@@ -151,13 +155,13 @@ def test_cells_without_a_time(adata, n_hidden):
 )
 def test_designs(adata, relabel):
     adata.obs["time"] = relabel(adata.obs)
-    assert agreement(fit(adata), adata.obs["true_time"]) > 0.88
+    assert shortfall(fit(adata), adata) < 0.6 * shortfall(adata.obs["time"], adata)
 
 
 def test_one_cell_at_each_time(adata):
-    adata = adata[adata.obs["true_time"].argsort().to_numpy()[::30]].copy()
-    adata.obs["time"] = adata.obs["true_time"]
-    assert agreement(fit(adata), adata.obs["true_time"]) > 0.95
+    adata = adata[adata.obs["true_time"].argsort().to_numpy()[::20]].copy()
+    adata.obs["time"] = np.r_[np.arange(14) ^ 1, 14]  # each pair of neighbours is swapped
+    assert shortfall(fit(adata), adata) < shortfall(adata.obs["time"], adata)
 
 
 def test_degenerate_genes_and_cells(adata):
@@ -186,6 +190,12 @@ def test_shuffled_labels_warn(adata):
         fit(adata)
 
 
+def test_labels_in_the_wrong_order_warn(adata):
+    adata.obs["time"] = adata.obs["time"].map(dict(enumerate([0, 3, 4, 5, 1, 2])))
+    with pytest.warns(UserWarning, match="contradicts the order"):
+        fit(adata)
+
+
 def test_same_result_twice_and_views_leave_their_parent(adata, fitted):
     view = adata[:]
     np.testing.assert_array_equal(fit(view), fitted.obs[KEY])
@@ -207,7 +217,8 @@ def test_same_result_twice_and_views_leave_their_parent(adata, fitted):
         ({"n_factors": -1}, "`n_factors` must be a whole number"),
         ({"method": "mcmc", "n_draws": 10**7}, "keeps up to 100,000,000 values"),
         ({"lineage_key": "linage"}, "Did you mean 'lineage'"),
-        ({"lineage_key": "true_time"}, "300 lineages.*limit is 20"),
+        ({"lineage_key": "true_time"}, "300 lineages.*limit is"),
+        ({"lineage_key": "many"}, "50 lineages.*limit is 40"),
         ({"lineage_key": "signed"}, "negative or infinite"),
         ({"batch_key": "time"}, "cannot be told apart"),
         ({"time_key": "same"}, "only one time point"),
@@ -215,6 +226,7 @@ def test_same_result_twice_and_views_leave_their_parent(adata, fitted):
 )
 def test_bad_input_changes_nothing(adata, options, message):
     adata.obs["same"], adata.obsm["signed"] = 1.0, -np.ones((300, 2))
+    adata.obs["many"] = np.arange(300) % 50
     with pytest.raises((ValueError, KeyError), match=message):
         hl.tl.delorean(adata, **{"time_key": "time"} | options)
     assert not adata.uns
@@ -240,6 +252,11 @@ def test_labels_do_not_hide_a_delay(fitted, n_normal):
     del mutant.obs["time"]
     np.testing.assert_allclose(labelled, place(mutant, fitted)[KEY], atol=1e-4)
     assert np.polyfit(query.obs["time"][:150], labelled, 1)[0] == pytest.approx(0.5, abs=0.08)
+
+
+def test_a_fit_under_another_key_places_cells(adata):
+    hl.tl.delorean(adata, "time", key_added="gp")
+    np.testing.assert_allclose(place(adata, adata, key="gp")["gp_pseudotime"], adata.obs["gp_pseudotime"], atol=1e-4)
 
 
 def test_new_fates_come_before_those_of_the_query(adata):

@@ -16,12 +16,13 @@ _MAX_TURNS = 20
 class Settings:
     """The user's choices, with defaults filled in."""
 
-    sigma_tau: float
+    sigma_tau: float  # where the asynchrony is learnt, its starting value
     length_scale: float
     period: float | None
     cell_sizes: bool
     gene_means: str
     n_factors: int
+    learn_asynchrony: bool
 
     def span(self, captured: np.ndarray) -> np.ndarray:
         """First and last pseudotime that a cell can take."""

@@ -17,6 +17,7 @@ from .._numerics import Device, Seed, namespace, one_blas_thread
 
 _GENES = 500
 _MAX_GENES = 10_000
+_MAX_LINEAGES = 40  # their profiles are fitted jointly, in a time that grows with the cube of their number
 
 
 @one_blas_thread
@@ -46,7 +47,8 @@ def delorean(
     """Estimate each cell's pseudotime, with an interval, from its expression and its capture time.
 
     Each gene follows a smooth profile over pseudotime (a Matérn 3/2 Gaussian process), and each cell's pseudotime
-    has a normal prior around its capture time. Pseudotimes are in the units of the capture times.
+    has a prior around its capture time. How widely the cells of each stage scatter, and how many of them are far
+    behind, is learnt from the data. Pseudotimes are in the units of the capture times.
 
     Parameters
     ----------
@@ -55,23 +57,26 @@ def delorean(
     time_key
         Column of `obs` with the capture times. Cells without one still get a pseudotime.
     sigma_tau
-        SD of a cell's pseudotime about its capture time. By default, half the median gap between capture times.
+        SD of a cell's pseudotime about its capture time. By default it is learnt for each stage. A value gives
+        every stage one normal prior, as does `n_factors=0`, whose default is half the median gap between stages.
     length_scale
-        Time over which a profile changes. By default, half the range of the capture times.
+        Time over which a profile changes. By default, half the range of the capture times. Where `sigma_tau` is
+        learnt, it is measured with the stages evenly spaced over that range.
     period
         Length of one turn of a cyclic process, such as the cell cycle.
     cell_sizes
         Whether each cell has an offset that is the same for all genes. By default it has, unless the genes rise
         or fall together over time, so that the offset would absorb time.
     gene_means
-        Whether a profile varies about the gene's mean, or about a level that is estimated under a prior.
+        With `"prior"`, the genes' means share a normal prior. Otherwise each has a flat one, or with `n_factors=0`
+        is fixed at the mean over the cells.
     lineage_key
         Column of `obs` with lineage labels, or entry of `obsm` with fate probabilities, such as `"hopland_fates"`.
         Profiles then share a trunk and part by lineage. Cells without a label are shared.
     method
         `"mcmc"` samples the posterior that the default approximates. It takes up to 10,000 cells.
     n_factors
-        Most sources of variation, other than time, that genes may share; never more than one for every 75 cells.
+        Most sources of variation, other than time, that genes may share. The data decide how many count.
         0 gives the published model, in which the noise of each gene is independent.
     level
         Probability of the intervals.
@@ -115,7 +120,8 @@ def delorean(
     `obsm["delorean_draws"]`, `obs["delorean_rhat"]`, `obs["delorean_ess"]`
         With `method="mcmc"`, the draws (chain after chain), their R-hat and their bulk effective sample size.
     `uns["delorean"]`
-        The settings that were used, and the model.
+        The settings that were used, and the model. `"stages"` has each stage's `time`, its `sigma_tau`, and the
+        shares of its cells that are strays from the stages `behind` and `ahead` of it.
 
     Examples
     --------
@@ -137,8 +143,11 @@ def delorean(
         _io.check_at_least(2, n_chains=n_chains)
         _io.check_at_least(10, n_draws=n_draws)
         core.check_sampling(adata.n_obs, n_chains, n_draws)
-    times = read_design(adata, time_key, None, need_times=True).times
-    assert times is not None
+    captured = read_design(adata, time_key, None, need_times=True).times
+    assert captured is not None
+    learn_asynchrony = sigma_tau is None and n_factors > 0
+    axis = core.Axis.of(captured.stage_times, even=learn_asynchrony and period is None)
+    times = axis.of_cells(captured)
     settings = core.Settings(
         sigma_tau=float(sigma_tau or core.default_sigma_tau(times.stage_times)),
         length_scale=float(length_scale or core.default_length_scale(times.stage_times)),
@@ -146,10 +155,16 @@ def delorean(
         cell_sizes=bool(cell_sizes),
         gene_means=gene_means,
         n_factors=int(n_factors),
+        learn_asynchrony=learn_asynchrony,
     )
     settings.check_limits(times.values)
 
     rng, lineages = np.random.default_rng(rng), read_lineages(adata, lineage_key)
+    if len(lineages.names) > _MAX_LINEAGES:
+        raise ValueError(
+            f"{lineage_key!r} has {len(lineages.names)} lineages, and DeLorean's limit is {_MAX_LINEAGES}. "
+            "Merge related ones, or run on subsets of the cells."
+        )
     everything = _io.expression(adata, layer)
     xp = namespace(device or everything.device)
     inputs = _io.prepare(
@@ -162,14 +177,15 @@ def delorean(
         max_genes=_MAX_GENES,
         rng=rng,
         need_times=True,
+        cyclic=period is not None,
     )
     cells, rows, span = inputs.cells, inputs.sample_rows, settings.span(times.values)
     if cell_sizes is None:
         settings = replace(settings, cell_sizes=core.default_cell_sizes(inputs.sample, times[rows]))
-    estimate = core.fit_variational(inputs.sample, times[rows], lineages.probability[rows], span, settings, xp)
+    estimate = core.fit_variational(inputs.sample, times[rows], lineages.probability[rows], axis, span, settings, xp)
 
-    placed = estimate.model.place(cells, times.values, lineages.probability, level)
-    record: dict[str, Any] = {"model": estimate.model, "pace": core.Pace.of(times, placed.pseudotime, placed.sd)}
+    placed = estimate.model.place(cells, captured.values, lineages.probability, level)
+    record: dict[str, Any] = {"model": estimate.model, "pace": core.Pace.of(captured, placed.pseudotime, placed.sd)}
     obs, obsm, genes = placed._asdict(), {}, estimate.genes
     if method == "mcmc":
         x = cells.take(np.arange(cells.n_cells))
@@ -177,23 +193,27 @@ def delorean(
         obs, genes = draws.placement(level)._asdict() | draws.diagnostics(), draws.genes
         obsm[f"{key_added}_draws"] = draws.pooled
 
-    grid = _gp.profile_grid(times.values if period else obs["pseudotime"], settings.period)
+    position = axis.to_position(obs["pseudotime"])
+    grid = _gp.profile_grid(times.values if period else position, settings.period)
     weights = lineages.weights(np.ones(adata.n_obs, bool))[rows]
     covariates = np.c_[batch_columns(adata, batch_key)[rows], obs["size"][rows]]
     basis = _gp.Basis.over(span, settings.length_scale, settings.period)
-    trends = _gp.smooth_sample(everything, rows, obs["pseudotime"][rows], weights, covariates, basis, grid)
+    trends = _gp.smooth_sample(everything, rows, position[rows], weights, covariates, basis, grid)
     genes.write_into(trends, cells.columns, estimate.model.grid, grid)
     var = {"psi": trends.psi[:, 0], "omega": trends.omega[:, 0], "fitted": adata.var_names.isin(inputs.recipe.genes)}
 
+    stages = estimate.model.by_stage()
     record |= vars(settings) | {
+        "sigma_tau": float(np.median(stages["sigma_tau"])) if learn_asynchrony else settings.sigma_tau,
+        "stages": stages,
         "method": method,
         "level": level,
         "recipe": inputs.recipe,
         "layer": layer,
         "lineage_key": lineage_key,
         "lineages": lineages.names,
-        "grid": grid,
-        "support": _gp.support(grid, obs["pseudotime"][rows], weights, settings.period),
+        "grid": axis.to_time(grid),
+        "support": _gp.support(grid, position[rows], weights, settings.period),
         "pseudotime_key": f"{key_added}_pseudotime",
         "profile_key": f"{key_added}_profile",
     }
@@ -203,13 +223,14 @@ def delorean(
     return _io.write(adata, _io.Result(key_added, record, slots, built_on, _io.DELOREAN), copy=copy)
 
 
-def place(query: AnnData, reference: AnnData, *, obsm: Mapping[str, Any] | None = None) -> dict[str, np.ndarray]:
+def place(
+    query: AnnData, reference: AnnData, *, key: str = _io.DELOREAN, obsm: Mapping[str, Any] | None = None
+) -> dict[str, np.ndarray]:
     """Give the `obs` columns of new cells under the reference's frozen model. `obsm` is about to join the query's.
 
     Their capture times count only if they keep the reference's pace. Otherwise expression alone places them,
     so that their labels cannot hide a delay.
     """
-    key = _io.DELOREAN
     record, recipe = _io.require(reference, key), _io.read(reference, key, "recipe", _io.Recipe)
     cells, times = _io.recall(query, recipe), _io.recall_times(query, recipe)
     lineages = query_lineages(query, record.get("lineage_key"), obsm or {}).aligned(np.asarray(record["lineages"]))
