@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import hopland as hl
-from hopland._io import read_fit, recall
+from hopland._io import read_fit, transform
 from hopland.tl._flow import flow_to
 
 
@@ -30,12 +30,11 @@ def agreement(adata, weights):
 
 
 def test_five_times_the_steps(fitted):
-    fit, flow, n_steps = (
-        read_fit(fitted),
-        flow_to(fitted, None, np.random.default_rng(0))[0],
-        len(fitted.uns["chn"]["loss"]),
+    fit, n_steps = read_fit(fitted), len(fitted.uns["chn"]["loss"])
+    flow = flow_to(fitted, None, np.random.default_rng(0))[0]
+    network, loss = fit.training.fit(
+        transform(fitted, fit.recipe).take(flow.states.sample), flow, min_steps=5 * n_steps
     )
-    network, loss = fit.training.fit(recall(fitted, fit.recipe).take(flow.states.sample), flow, min_steps=5 * n_steps)
     assert len(loss) > 3 * n_steps
     assert agreement(fitted, network.weights) > 0.9
 

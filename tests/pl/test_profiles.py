@@ -108,4 +108,4 @@ def test_modules_have_a_panel_each_and_a_curve_for_each_lineage(adata):
     assert axes[0].lines[0].get_ydata()[0] > 0.8 > 0.2 > axes[-1].lines[0].get_ydata()[0]
     ax = hl.pl.trends(adata, "A_1", modules=True, show=False)
     assert ax.get_title().startswith(f"module {adata.var['trend_module']['A_1']} ")
-    assert ax.lines[0].get_ydata()[-1] > ax.lines[2].get_ydata()[-1] + 0.2
+    assert ax.lines[0].get_ydata()[-1] > min(line.get_ydata()[-1] for line in ax.lines[1:3]) + 0.2

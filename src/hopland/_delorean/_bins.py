@@ -46,9 +46,9 @@ class Bins:
         """Find the posterior of a constant added to each profile, with the profile integrated out."""
         rotated = self.counts @ features @ fit.rotation
         precision = (self.counts.sum() - rotated**2 @ fit.gain) / fit.omega
-        pull = (self.sums.sum(axis=0) - rotated @ fit.weights) / fit.omega
+        gradient = (self.sums.sum(axis=0) - rotated @ fit.weights) / fit.omega
         variance = 1 / (precision + prior.sd**-2)
-        return Level(variance * (pull + prior.mean / prior.sd**2), variance, precision, fit.gain * rotated[:, None])
+        return Level(variance * (gradient + prior.mean / prior.sd**2), variance, precision, fit.gain * rotated[:, None])
 
     def less(self, offset: np.ndarray) -> Self:
         """Take a constant from each gene."""

@@ -75,8 +75,8 @@ class CapturePrior:
         own, (stray, slope) = self._log_in_step(times, captured), self._log_strays(times)[:, self._row(captured)]
         value = np.logaddexp(own, stray)
         share = np.exp(own - value)
-        pull = np.nan_to_num(captured[:, None] - times) / self.sd(captured)[:, None] ** 2
-        return value, share * pull + (1 - share) * slope
+        gradient = np.nan_to_num(captured[:, None] - times) / self.sd(captured)[:, None] ** 2
+        return value, share * gradient + (1 - share) * slope
 
     def over_states(self, grid: np.ndarray, captured: np.ndarray, lineages: np.ndarray) -> np.ndarray:
         """Give the log prior as cells × states, from capture times (or NaN) and probabilities of the lineages."""

@@ -7,9 +7,9 @@ from scipy.stats import circmean
 
 from .._cells import Times
 from .._feedback import progress, warn
-from ._chain import Chain
 from ._estimate import Estimate, Genes
 from ._model import Placement
+from ._sampler import Sampler
 
 _MAX_CELLS = 10_000
 _MAX_VALUES = 100_000_000  # cells × chains × draws
@@ -71,7 +71,7 @@ def sample_posterior(
     pseudotime = np.empty((n_chains, n_draws, len(x)))
     totals: list = [0.0] * 5
     for draws, stream in zip(progress(pseudotime, "Sampling chains"), rng.spawn(n_chains), strict=True):
-        chain = Chain(x, times, lineages, start, stream)
+        chain = Sampler(x, times, lineages, start, stream)
         chain.warm_up(max(n_draws // 5, 40))
         for draw in draws:
             chain.sweep()

@@ -6,4 +6,4 @@ from ._flow import Flow
 from ._growth import net_growth, score_weights
 from ._markers import marker_genes
 from ._predictor import FatePredictor, Fates
-from ._terminals import Tips
+from ._terminals import Peaks

@@ -27,7 +27,7 @@ class Chain:
     stage_mass: np.ndarray  # stages × landmarks; no stages without times
     gaps: np.ndarray  # the time from each stage to the next
     growth: np.ndarray  # each landmark's net rate of division
-    absorption: np.ndarray  # landmarks × terminal states: the chance to stop there
+    absorption: np.ndarray  # landmarks × terminal states: the probability of stopping there
 
     @cached_property
     def cost(self) -> np.ndarray:

@@ -10,9 +10,9 @@ from .._geodesic import order_cells
 from .._numerics import group_means
 from .._states import States
 from ._chain import Chain
-from ._terminals import Tips
+from ._terminals import Peaks
 
-_CLAIM = 0.2  # of a state's cells that head for a tip, or of a tip's cells that are named
+_CLAIM = 0.2  # of a state's cells that head for a peak, or of a peak's cells that are named
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class Flow:
     growth: np.ndarray | None = None  # each cell's net rate of division
 
     @cached_property
-    def tips(self) -> Tips:
+    def peaks(self) -> Peaks:
         """The search for the ends that the cells themselves show."""
-        return Tips.of(self.states, self.roots)
+        return Peaks.of(self.states, self.roots)
 
     @cached_property
     def pseudotime(self) -> np.ndarray:
@@ -36,7 +36,7 @@ class Flow:
 
     @cached_property
     def absorption(self) -> np.ndarray:
-        """Landmarks × terminal states: the chance to stop at a landmark.
+        """Landmarks × terminal states: the probability of stopping at a landmark.
 
         Users may name all cells of a state or a few. So a landmark absorbs fully if it has as large a share of them
         as is usual for that state, and a stray label counts for little.
@@ -50,24 +50,24 @@ class Flow:
     def chain(self) -> Chain:
         """The chain to the terminal states, with one more state at the end for reaching none of them.
 
-        The tips absorb too. A tip belongs to the states whose cells head for it. Any other is an end that the user
+        The peaks absorb too. A peak belongs to the states whose cells head for it. Any other is an end that the user
         left out, and its cells must not be given another's fate.
         """
-        states, found = self.states, self.tips.find()
-        at_tips = ((self.tips.regions(found)[:, None] == np.arange(len(found))) & (states.mass > 0)[:, None]) * 1.0
+        states, found = self.states, self.peaks.find()
+        at_peaks = ((self.peaks.regions(found)[:, None] == np.arange(len(found))) & (states.mass > 0)[:, None]) * 1.0
         gaps = np.empty(0) if states.times is None else np.diff(states.times.stage_times[states.stages])
-        growth = np.zeros(len(at_tips)) if self.growth is None else states.around_landmarks(self.growth)
+        growth = np.zeros(len(at_peaks)) if self.growth is None else states.around_landmarks(self.growth)
         points, noise = states.landmarks.points, states.landmarks.noise
-        to_tips = Chain(points, noise, self.tips.pseudotime, states.mass, states.stage_mass, gaps, growth, at_tips)
+        to_peaks = Chain(points, noise, self.peaks.pseudotime, states.mass, states.stage_mass, gaps, growth, at_peaks)
 
-        heading = to_tips.absorbed(to_tips.walk)
+        heading = to_peaks.absorbed(to_peaks.walk)
         cells = self.absorption * states.mass[:, None]
         claims = (heading == heading.max(axis=1, keepdims=True)).T @ cells
-        is_named = at_tips.T @ cells >= _CLAIM * (states.mass @ at_tips)[:, None]
+        is_named = at_peaks.T @ cells >= _CLAIM * (states.mass @ at_peaks)[:, None]
         claims *= is_named | (claims >= _CLAIM * cells.sum(axis=0))
         claims = np.column_stack([claims, ~claims.any(axis=1)])
-        unnamed = (1 - self.absorption.sum(axis=1, keepdims=True)) * at_tips @ (claims / claims.sum(axis=1)[:, None])
-        return replace(to_tips, absorption=np.pad(self.absorption, [(0, 0), (0, 1)]) + unnamed)
+        unnamed = (1 - self.absorption.sum(axis=1, keepdims=True)) * at_peaks @ (claims / claims.sum(axis=1)[:, None])
+        return replace(to_peaks, absorption=np.pad(self.absorption, [(0, 0), (0, 1)]) + unnamed)
 
     def terminal_means(self, sampled: np.ndarray) -> np.ndarray:
         """Average values of the sampled cells by terminal state. A state with none of them takes its landmarks'."""

@@ -29,8 +29,8 @@ _RESAMPLES = 20
 
 
 @dataclass(frozen=True)
-class Tips:
-    """Finds the landmarks at which lineages end."""
+class Peaks:
+    """Finds the peaks of pseudotime: the landmarks at which lineages end."""
 
     landmarks: Landmarks
     sources: np.ndarray  # the roots' landmarks
@@ -51,7 +51,7 @@ class Tips:
         return distance + np.linspace(1e-7, 2e-7, len(distance))
 
     def find(self, n_states: int | None = None) -> np.ndarray:
-        """Give the tips, the most prominent first, or the `n_states` landmarks that come nearest to being tips."""
+        """Give the peaks, the most prominent first, or the `n_states` landmarks that come nearest to being peaks."""
         time = self.pseudotime
         later = (time > time[:, None]) & self.occupied
         isolation = np.where(later, self._apart, 1e9).min(axis=1)
@@ -63,20 +63,20 @@ class Tips:
         is_end = self._is_end(ranked, later[ranked], isolation[ranked])
         return ranked[np.argsort(~is_end, kind="stable")][: n_states or max(1, is_end.sum())]
 
-    def regions(self, tips: np.ndarray) -> np.ndarray:
-        """Give each landmark the number of the tip that it is within a neighbourhood's radius of, or −1."""
-        return np.where(self._apart[tips].min(axis=0) <= self.landmarks.radius, self._apart[tips].argmin(axis=0), -1)
+    def regions(self, peaks: np.ndarray) -> np.ndarray:
+        """Give each landmark the number of the peak that it is within a neighbourhood's radius of, or −1."""
+        return np.where(self._apart[peaks].min(axis=0) <= self.landmarks.radius, self._apart[peaks].argmin(axis=0), -1)
 
     def support(self, states: States, absorption: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Give the share of bootstrap samples of the cells in which each terminal state has a tip.
+        """Give the share of bootstrap samples of the cells in which each terminal state has a peak.
 
-        `absorption` is landmarks × states. A tip counts for the nearest state within two radii.
+        `absorption` is landmarks × states. A peak counts for the nearest state within two radii.
         """
-        reach = np.array([self._apart[:, held >= held.max() / 2].min(axis=1) for held in absorption.T])
-        found = np.zeros((_RESAMPLES, len(reach)), bool)
+        distance = np.array([self._apart[:, held >= held.max() / 2].min(axis=1) for held in absorption.T])
+        found = np.zeros((_RESAMPLES, len(distance)), bool)
         for hits in found:
-            tips = replace(self, landmarks=states.resampled_landmarks(rng)).find()
-            hits[reach[:, tips].argmin(axis=0)[reach[:, tips].min(axis=0) <= 2 * self.landmarks.radius]] = True
+            peaks = replace(self, landmarks=states.resampled_landmarks(rng)).find()
+            hits[distance[:, peaks].argmin(axis=0)[distance[:, peaks].min(axis=0) <= 2 * self.landmarks.radius]] = True
         return found.mean(axis=0)
 
     @cached_property
@@ -88,15 +88,15 @@ class Tips:
         points = self.landmarks.points[:, : self.landmarks.n_dimensions]
         return cdist(points, points)
 
-    def _is_end(self, tips: np.ndarray, later: np.ndarray, isolation: np.ndarray) -> np.ndarray:
+    def _is_end(self, peaks: np.ndarray, later: np.ndarray, isolation: np.ndarray) -> np.ndarray:
         """Tell ends from passing stages, which are isolated too if each is a cluster of its own.
 
         A state that is still there at the last time is an end. Any other is one only if paths to later states do not
         run through it, and if it is not nearly all of its stage, from which the later cells must descend.
         """
-        detour = dijkstra(self._graph, indices=tips) + self.pseudotime[tips, None] - self.pseudotime
+        detour = dijkstra(self._graph, indices=peaks) + self.pseudotime[peaks, None] - self.pseudotime
         off_path = detour.min(axis=1, where=later, initial=np.inf) >= _LEAST_DETOUR * isolation
         if len(self.stage_mass) < 2:
             return off_path
-        shares = (self._apart[tips] <= 2 * self.landmarks.radius) @ self.stage_mass.T / self.stage_mass.sum(axis=1)
+        shares = (self._apart[peaks] <= 2 * self.landmarks.radius) @ self.stage_mass.T / self.stage_mass.sum(axis=1)
         return (shares[:, -1] >= shares.max(axis=1) / 2) | (off_path & (shares.max(axis=1) <= _WHOLE_STAGE))

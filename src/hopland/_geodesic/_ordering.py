@@ -11,7 +11,7 @@ from ._calibration import Calibration
 from ._predictor import CLOCK_STRETCH, GeodesicPredictor
 
 
-class Ordering(NamedTuple):
+class Geodesics(NamedTuple):
     """The pseudotime of the cells, and the model that gives it to others."""
 
     values: np.ndarray
@@ -19,7 +19,7 @@ class Ordering(NamedTuple):
     calibration: Calibration
 
 
-def order_cells(states: States, roots: np.ndarray, height: np.ndarray) -> Ordering:
+def order_cells(states: States, roots: np.ndarray, height: np.ndarray) -> Geodesics:
     """Measure from the cells `roots`, over ground with the given `height` at each cell."""
     landmarks = states.landmarks
     graph = landmarks.graph(CLOCK_STRETCH, states.around_landmarks(height))
@@ -28,7 +28,7 @@ def order_cells(states: States, roots: np.ndarray, height: np.ndarray) -> Orderi
     predictor = GeodesicPredictor(landmarks.points, distance, bridged, states.z[roots], landmarks.noise)
     travelled = states.cells.gather(predictor.predict)
     calibration = Calibration.fit(travelled, float(distance.max()), states.times)
-    return Ordering(calibration.apply(travelled), predictor, calibration)
+    return Geodesics(calibration.apply(travelled), predictor, calibration)
 
 
 def cell_tree(states: States) -> sp.csr_matrix:

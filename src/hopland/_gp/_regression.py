@@ -103,10 +103,11 @@ class Regression:
         """Take from Φᵀx what unit normal factors with these `loadings` explain: its mean, or a draw."""
         weighted = loadings.T * (self.gain / self.psi)[:, None]
         precision = np.eye(loadings.shape[1]) + weighted @ loadings
-        pull = weighted @ self.projections[..., None]
+        shift = weighted @ self.projections[..., None]
         if rng is not None:
-            pull += np.sqrt(self.spectrum[..., None]) * np.linalg.cholesky(precision) @ rng.standard_normal(pull.shape)
-        return replace(self, projections=self.projections - np.linalg.solve(precision, pull)[..., 0] @ loadings.T)
+            noise = rng.standard_normal(shift.shape)
+            shift += np.sqrt(self.spectrum[..., None]) * np.linalg.cholesky(precision) @ noise
+        return replace(self, projections=self.projections - np.linalg.solve(precision, shift)[..., 0] @ loadings.T)
 
 
 def _scoring_step(value: np.ndarray, score: np.ndarray, information: np.ndarray, prior: Normal) -> np.ndarray:

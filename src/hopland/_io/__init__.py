@@ -54,6 +54,6 @@ from ._network import (
     over_all_genes,
     read_fit,
 )
-from ._recipe import Recipe, recall, recall_times
+from ._preprocessing import Preprocessing, transform, transform_times
 from ._records import Record, has, read, read_slot, require, same_result
 from ._store import Result, check_key, write

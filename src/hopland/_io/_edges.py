@@ -11,7 +11,7 @@ from anndata import AnnData
 from ._keys import CHN, REGULATION, REGULATION_STABILITY, STABILITY, WEIGHTS
 from ._names import UnknownNameError, check_at_least, genes_named, listing, shown_names
 from ._network import between_genes
-from ._recipe import Recipe, fitted_genes
+from ._preprocessing import Preprocessing, fitted_genes
 from ._records import require
 from ._regulation import read_regulation
 
@@ -71,7 +71,7 @@ def has_direction(adata: AnnData) -> bool:
 
 def read_edges(adata: AnnData, gene_symbols: str | None = None, *, directed: bool = False) -> Edges:
     """Read the symmetric weights W or the directed regulation, and the stability if it is stored."""
-    modelled = require(adata, CHN).decode("recipe", Recipe)
+    modelled = require(adata, CHN).decode("recipe", Preprocessing)
     fitted_genes(adata, modelled)
     if directed and not has_direction(adata):
         raise ValueError('This fit has no directed regulation. Run `hl.tl.chn_fit` again, without `method="paper"`.')

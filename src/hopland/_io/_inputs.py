@@ -27,7 +27,7 @@ from ._design import Design, read_design
 from ._expression import check_finite, check_logged, expression
 from ._genes import GeneMask, check_enough_genes, chosen_genes
 from ._names import listing
-from ._recipe import Recipe
+from ._preprocessing import Preprocessing
 from ._sample import sample_in_order, shuffle_by_name
 
 CANDIDATE_GENES = 2000
@@ -47,7 +47,7 @@ class Inputs:
     variable: np.ndarray  # which genes made the first cut, rather than being asked for
     sample: np.ndarray  # some thousand cells × genes, in an order that ignores the order of the rows
     sample_rows: np.ndarray
-    recipe: Recipe
+    recipe: Preprocessing
 
     @cached_property
     def ranking(self) -> np.ndarray:
@@ -160,7 +160,7 @@ def read_inputs(
         check_enough_genes(cells.n_genes, "within batches")
 
     dropped = np.r_[np.delete(everything, usable), np.setdiff1d(everything[kept], cells.columns)]
-    recipe = Recipe(
+    recipe = Preprocessing(
         genes=adata.var_names[cells.columns].to_numpy(object),
         dropped_genes=adata.var_names[dropped].to_numpy(object),
         layer=layer,

@@ -14,7 +14,7 @@ from .._paper import MAX_CELLS
 from ._expression import matrix_slot
 from ._keys import CHN, ENERGY, WEIGHTS
 from ._names import obs_column
-from ._recipe import Recipe, fitted_genes, recall, recall_times
+from ._preprocessing import Preprocessing, fitted_genes, transform, transform_times
 from ._records import has, read_slot, require
 from ._sample import sample_in_order, shuffle_by_name
 
@@ -27,7 +27,7 @@ class Fit:
     """What `chn_fit` stored."""
 
     network: Network
-    recipe: Recipe
+    recipe: Preprocessing
     method: str
     training: Training
     span: float  # from the first stage to the last; 1 without times
@@ -36,7 +36,7 @@ class Fit:
 def read_fit(adata: AnnData) -> Fit:
     """Read the network, with its genes in the order of the fit."""
     record = require(adata, CHN)
-    recipe = record.decode("recipe", Recipe)
+    recipe = record.decode("recipe", Preprocessing)
     columns = fitted_genes(adata, recipe)
     per_gene = {name: read_slot(adata, CHN, "var", f"chn_{name}").to_numpy(float)[columns] for name in _PER_GENE}
     network = Network(between_genes(adata, WEIGHTS, recipe.genes), **per_gene)
@@ -65,10 +65,10 @@ def network_slots(network: Network, cells: Cells, energy: np.ndarray) -> dict[st
 
 
 def fitted_sample(
-    adata: AnnData, recipe: Recipe, size: int, rng: np.random.Generator
+    adata: AnnData, recipe: Preprocessing, size: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, Times | None]:
     """Rows, expression and times of about `size` cells, shared evenly between the stages of the fit."""
-    cells, times = recall(adata, recipe), recall_times(adata, recipe)
+    cells, times = transform(adata, recipe), transform_times(adata, recipe)
     stage = np.zeros(adata.n_obs, int) if times is None else times.stage
     rows = sample_in_order(shuffle_by_name(adata), stage, size, rng)
     sample = cells.take(rows)

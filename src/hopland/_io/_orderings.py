@@ -9,7 +9,7 @@ from anndata import AnnData
 from .._cells import Times
 from ._keys import CHN, DELOREAN, DELOREAN_PSEUDOTIME, PROJECTION, PSEUDOTIME
 from ._names import computed, obs_column
-from ._recipe import Recipe, recall_times
+from ._preprocessing import Preprocessing, transform_times
 from ._records import read, require
 
 
@@ -18,7 +18,7 @@ class Ordering:
     """A pseudotime. Only hopland's own have a recipe."""
 
     values: np.ndarray  # NaN where a cell has none
-    recipe: Recipe | None
+    recipe: Preprocessing | None
     period: float | None
     has_prior: bool = False  # whether each cell was drawn toward its capture time, as DeLorean does
 
@@ -50,9 +50,9 @@ def read_ordering(adata: AnnData, key: str, period: float | None = None) -> Orde
     step = key.removesuffix("_pseudotime")
     if "sigma_tau" in _record(adata, step):
         period = period or require(adata, step).get("period")
-        return Ordering(values, read(adata, step, "recipe", Recipe), period, has_prior=True)
+        return Ordering(values, read(adata, step, "recipe", Preprocessing), period, has_prior=True)
     if "roots" in _record(adata, key) and _record(adata, CHN):
-        return Ordering(values, read(adata, CHN, "recipe", Recipe), period)
+        return Ordering(values, read(adata, CHN, "recipe", Preprocessing), period)
     return Ordering(values, None, period)
 
 
@@ -60,15 +60,15 @@ def default_time_key(adata: AnnData, ordering: Ordering) -> str | None:
     """Name the capture times: those of the pseudotime's fit, else of any fit, else of the reference of a projection."""
     recipes = [
         ordering.recipe,
-        *(read(adata, step, "recipe", Recipe) for step in (CHN, DELOREAN) if _record(adata, step)),
+        *(read(adata, step, "recipe", Preprocessing) for step in (CHN, DELOREAN) if _record(adata, step)),
     ]
     keys = [*(recipe.time_key for recipe in recipes if recipe), computed(_record(adata, PROJECTION).get("time_key"))]
     return next((str(key) for key in keys if key in adata.obs.columns), None)
 
 
-def capture_times(adata: AnnData, recipe: Recipe) -> Times:
+def capture_times(adata: AnnData, recipe: Preprocessing) -> Times:
     """Read the capture times of a fit, which must still be there."""
-    times = recall_times(adata, recipe)
+    times = transform_times(adata, recipe)
     if times is None:
         raise ValueError(f"adata.obs[{recipe.time_key!r}] no longer holds the capture times of the fit. Put it back.")
     return times

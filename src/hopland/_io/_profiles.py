@@ -12,7 +12,7 @@ from ._records import require
 
 
 @dataclass(frozen=True)
-class Profiles:
+class StoredProfiles:
     """Stored profiles, with what it takes to draw them beside the cells."""
 
     grid: np.ndarray
@@ -40,7 +40,7 @@ def trend_column(key: str, measure: str, lineage: str = "", lineages: Iterable[s
     return f"{key}_{measure}_{lineage}".replace("/", "∕" if clashes else "_") if lineage else f"{key}_{measure}"
 
 
-def read_profiles(adata: AnnData, step: str) -> Profiles:
+def read_profiles(adata: AnnData, step: str) -> StoredProfiles:
     """Read what `tl.delorean` or `tl.gene_trends` stored in `uns[step]`."""
     record = require(adata, step)
     if "profile_key" not in record:
@@ -53,7 +53,7 @@ def read_profiles(adata: AnnData, step: str) -> Profiles:
     support = np.asarray(record["support"])[slice(1, None) if split else slice(1)]
     lineages = np.asarray(record["lineages"]) if split else np.array([""], object)
     optional: list = [record.get(field) for field in ("lineage_key", "layer", "period")]
-    return Profiles(grid, mean, sd, support, lineages, record["pseudotime_key"], *optional)
+    return StoredProfiles(grid, mean, sd, support, lineages, record["pseudotime_key"], *optional)
 
 
 def batch_columns(adata: AnnData, batch_key: str | None) -> np.ndarray:

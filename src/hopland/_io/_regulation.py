@@ -13,7 +13,7 @@ from .._regulation import Prior
 from ._genes import gene_mask
 from ._keys import CHN
 from ._names import UnknownNameError, as_mask, as_names, listing, unknown, var_column
-from ._recipe import Recipe
+from ._preprocessing import Preprocessing
 from ._records import require
 
 Edges: TypeAlias = pd.DataFrame | Iterable[tuple[str, str]]
@@ -26,7 +26,7 @@ _SIGN_COLUMNS = ("weight", "mor", "sign")  # as decoupler gives CollecTRI and Do
 class Regulation:
     """What the directed part of a fit was made from."""
 
-    recipe: Recipe  # its genes are the possible targets
+    recipe: Preprocessing  # its genes are the possible targets
     sources: np.ndarray  # the names of the genes that may act on others
     listed: bool  # whether the user named them
     prior: np.ndarray | None  # edges × 2, names
@@ -47,7 +47,7 @@ def read_regulation(adata: AnnData) -> Regulation:
     record = require(adata, CHN)
     if "regulation" in record:
         return record.decode("regulation", Regulation)
-    recipe = record.decode("recipe", Recipe)
+    recipe = record.decode("recipe", Preprocessing)
     return Regulation(recipe, recipe.genes, False, None, None, 0.0)
 
 

@@ -12,7 +12,7 @@ from .._numerics import distinct_rows
 from .._states import SAMPLE_CELLS, SAMPLE_TILT, Landmarks, States, StateSpace
 from ._keys import COORDINATES, STATES
 from ._names import computed, unknown
-from ._recipe import Recipe, recall_times
+from ._preprocessing import Preprocessing, transform_times
 from ._records import read, read_slot
 from ._sample import sample_in_order, shuffle_by_name
 from ._store import Result
@@ -24,7 +24,7 @@ _MAX_DIMENSIONS = 1000
 class StateModel:
     """How cells get their states, and the landmarks among them."""
 
-    recipe: Recipe  # with the genes that the space reads
+    recipe: Preprocessing  # with the genes that the space reads
     use_rep: str | None  # the embedding that it reads instead
     mask: np.ndarray | None  # the genes that `mask_var` allowed
     space: StateSpace
@@ -40,7 +40,7 @@ def read_state_model(adata: AnnData) -> StateModel:
 def read_states(adata: AnnData, model: StateModel) -> States:
     """Read the states of the present cells. It takes no expression."""
     z = np.asarray(read_slot(adata, STATES, "obsm", COORDINATES))
-    times = recall_times(adata, model.recipe)
+    times = transform_times(adata, model.recipe)
     stage = np.zeros(adata.n_obs, int) if times is None else times.stage
     rows = sample_in_order(shuffle_by_name(adata), stage, SAMPLE_CELLS, None, SAMPLE_TILT)
     times = None if times is None else times.before(model.return_time)

@@ -72,14 +72,14 @@ class TrajectoryObjective:
 
     def gradient(self, theta: Parameters, paths: np.ndarray) -> Parameters:
         """Run the adjoint of the Euler steps backwards, which is exact. W_ij and W_ji are one parameter."""
-        pull = np.zeros((N_STEPS + 1, len(self.mean)))
-        pull[self.steps] = 2 * self.emphasis * self._miss(paths) / self.observed.size
+        at_means = np.zeros((N_STEPS + 1, len(self.mean)))
+        at_means[self.steps] = 2 * self.emphasis * self._miss(paths) / self.observed.size
         v, coupling = paths[:-1], theta.weights * theta.gain
         u = self._output(v)
         slope = u * (1 - u) / self.sd
         d_rate, adjoint = np.empty_like(v), np.zeros_like(self.starts)
         for step in reversed(range(N_STEPS)):
-            adjoint += np.outer(self.shares, pull[step + 1])
+            adjoint += np.outer(self.shares, at_means[step + 1])
             d_rate[step] = adjoint / N_STEPS
             adjoint += slope[step] * (d_rate[step] @ coupling.T) - theta.decay * d_rate[step]
         d_coupling = np.tensordot(u, d_rate, axes=([0, 1], [0, 1]))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ._edges import Estimate
+from ._edges import RegulationFit
 
 _GRID = 40
 _BANDWIDTH = 0.04  # of the range of pseudotime
@@ -23,7 +23,7 @@ class Divergence(NamedTuple):
 
 
 def branch_drivers(
-    estimates: Sequence[Estimate], sources: np.ndarray, sides: np.ndarray, pseudotime: np.ndarray
+    estimates: Sequence[RegulationFit], sources: np.ndarray, sides: np.ndarray, pseudotime: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Give the columns of a table with a row for each branch and each gene that differs there.
 
@@ -61,7 +61,7 @@ def branch_drivers(
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
-def _divergence(estimate: Estimate, sources: np.ndarray, sides: np.ndarray, pseudotime: np.ndarray) -> Divergence:
+def _divergence(estimate: RegulationFit, sources: np.ndarray, sides: np.ndarray, pseudotime: np.ndarray) -> Divergence:
     """Compare the cells bound for two `sides` (2 × fates) at equal pseudotimes. A side that has ended stays put."""
     profiles, known = estimate.profiles, np.flatnonzero(np.isfinite(pseudotime))
     known = known[np.argsort(pseudotime[known])]

@@ -43,7 +43,7 @@ class Prior(NamedTuple):
     strength: float  # how far other edges, and the other sign, are held back
 
 
-class Estimate(NamedTuple):
+class RegulationFit(NamedTuple):
     """The regulation as one set of cells shows it."""
 
     profiles: Profiles
@@ -58,7 +58,7 @@ class Estimate(NamedTuple):
 
 def fit_regulation(
     profiles: Profiles, chain: Chain, sources: np.ndarray, prior: Prior | None, trust: float | None = None
-) -> Estimate:
+) -> RegulationFit:
     """Regress every gene on the `sources`. A resample is noisier than the cells, so it is given their `trust`."""
     root_weight = np.sqrt(profiles.weight).astype(np.float32)[:, None]
     y, spread = profiles.values * root_weight, profiles.spread
@@ -71,7 +71,7 @@ def fit_regulation(
     predicted = x @ dense
     dense *= np.sum(predicted * y) / (np.sum(predicted**2) + 1e-30)
     weights = (trust * sparse + (1 - trust) * dense) * spread[sources, None] / spread
-    return Estimate(profiles, chain, weights.astype(np.float32), trust)
+    return RegulationFit(profiles, chain, weights.astype(np.float32), trust)
 
 
 def _allowed(sources: np.ndarray, n_genes: int, prior: Prior | None) -> np.ndarray:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._numerics import in_threads, squared_distances, to_numpy
-from ._edges import Estimate
+from ._edges import RegulationFit
 
 _SENSITIVITY = 4.0  # κ
 _SHORTEST_STEP = 0.02  # added to ‖d‖², as a share of the squared distance from start to end
@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
 
 
 def perturbed_outcomes(
-    estimate: Estimate,
+    estimate: RegulationFit,
     sources: np.ndarray,
     levels: np.ndarray,
     start: np.ndarray,

@@ -38,7 +38,7 @@ def timing(adata: AnnData, *, key: str = _io.DELOREAN) -> pd.DataFrame:
     >>> hl.get.timing(adata)["timing"].iloc[[0, -1]].tolist()
     ['ahead', 'behind']
     """
-    captured = capture_times(adata, _io.read(adata, key, "recipe", _io.Recipe)).values
+    captured = capture_times(adata, _io.read(adata, key, "recipe", _io.Preprocessing)).values
     columns = {name: _io.obs_column(adata, f"{key}_{name}") for name in ("pseudotime", "lower", "upper")}
     table = pd.DataFrame({"capture_time": captured} | columns)
     table["lead"] = table["pseudotime"] - captured

@@ -65,7 +65,7 @@ def fit(
     >>> hl.tl.chn_fit(adata, "time")
     >>> loss, energy, error = hl.pl.fit(adata, show=False)
     """
-    record, recipe = _io.require(adata, _io.CHN), _io.read(adata, _io.CHN, "recipe", _io.Recipe)
+    record, recipe = _io.require(adata, _io.CHN), _io.read(adata, _io.CHN, "recipe", _io.Preprocessing)
     painters: dict[str, Callable[[Axes], None]] = {}
     if len(record.get("loss", ())):
         painters["loss"] = lambda ax: _draw_loss(ax, record["loss"])
@@ -90,8 +90,8 @@ def _draw_loss(ax: Axes, loss: np.ndarray) -> None:
     ax.set(xlabel="step", ylabel="loss")
 
 
-def _draw_energy(ax: Axes, adata: AnnData, recipe: _io.Recipe) -> None:
-    energy, times = _io.obs_column(adata, _io.ENERGY).to_numpy(), _io.recall_times(adata, recipe)
+def _draw_energy(ax: Axes, adata: AnnData, recipe: _io.Preprocessing) -> None:
+    energy, times = _io.obs_column(adata, _io.ENERGY).to_numpy(), _io.transform_times(adata, recipe)
     if times is None:
         ax.hist(energy, 40, color=_FITTED)
         ax.set(xlabel="energy", ylabel="cells")
@@ -106,7 +106,7 @@ def _draw_energy(ax: Axes, adata: AnnData, recipe: _io.Recipe) -> None:
     _name_stages(ax, times.stage_times, recipe)
 
 
-def _draw_errors(ax: Axes, stages: Mapping[str, Any], recipe: _io.Recipe) -> None:
+def _draw_errors(ax: Axes, stages: Mapping[str, Any], recipe: _io.Preprocessing) -> None:
     places = np.arange(len(stages["time"]) - 1)
     ax.bar(places - 0.19, stages["error_standing_still"][1:], 0.38, color=_BASELINE, label="standing still")
     ax.bar(places + 0.19, stages["error"][1:], 0.38, color=_FITTED, label="network")
@@ -141,7 +141,7 @@ def _draw_fates(ax: Axes, adata: AnnData, key: str) -> None:
         ax.legend(loc="upper left", frameon=False, fontsize=8, markerscale=0.6)
 
 
-def _name_stages(ax: Axes, times: np.ndarray, recipe: _io.Recipe) -> None:
+def _name_stages(ax: Axes, times: np.ndarray, recipe: _io.Preprocessing) -> None:
     scale = recipe.time_scale
     known = {} if scale is None else dict(zip(scale.values, scale.labels, strict=True))
     labels = [plain(known.get(time, f"{time:.4g}")) for time in times]

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from .. import _io
 from .._gp import refined
 from .._io._colors import default_colors, palette
-from .._io._profiles import Profiles, read_profiles
+from .._io._profiles import StoredProfiles, read_profiles
 from ._common import (
     Drawn,
     Lookup,
@@ -106,7 +106,7 @@ def profiles(
     return finish(axes, show=show, return_fig=return_fig)
 
 
-def lineage_colors(adata: AnnData, stored: Profiles) -> dict[str, str]:
+def lineage_colors(adata: AnnData, stored: StoredProfiles) -> dict[str, str]:
     """Colour lineages as their column of `obs` is, if there is one. That of `obsm["…fates"]` is `obs["…fate"]`."""
     if len(stored.lineages) == 1:
         return {"": "black"}
@@ -116,7 +116,7 @@ def lineage_colors(adata: AnnData, stored: Profiles) -> dict[str, str]:
     return colors
 
 
-def _curves(ax: Axes, stored: Profiles, column: int, colors: Iterable[str]) -> None:
+def _curves(ax: Axes, stored: StoredProfiles, column: int, colors: Iterable[str]) -> None:
     for shade, inside, mean, sd in zip(colors, stored.support, stored.mean[column], stored.sd[column], strict=True):
         grid, (mean, margin) = refined(stored.grid, inside, np.array([mean, _BAND * sd]))
         ax.fill_between(grid, mean - margin, mean + margin, color=shade, alpha=0.25, linewidth=0)

@@ -9,7 +9,7 @@ from matplotlib.colors import Colormap
 
 from .. import _io
 from .._gp import refined
-from .._io._profiles import Profiles, read_profiles, trend_column
+from .._io._profiles import StoredProfiles, read_profiles, trend_column
 from .._trends import scaled
 from ._common import Drawn, as_list, color_bar, finish, legend, panels, plain, tidy
 from ._profiles import lineage_colors
@@ -127,7 +127,7 @@ def _significant(
 
 def _modules(
     adata: AnnData,
-    stored: Profiles,
+    stored: StoredProfiles,
     key: str,
     lineages: list[str],
     genes: np.ndarray | None,

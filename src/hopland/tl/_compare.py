@@ -171,7 +171,7 @@ def _states_with_offsets_in(adata: AnnData) -> np.ndarray | None:
     if not _io.has(adata, _io.STATES) or (model := read_state_model(adata)).use_rep is not None:
         return None
     log("the fit evened out the samples, so the cells are placed again with their differences left in")
-    return _io.recall(adata, replace(model.recipe, batch_offsets=None)).gather(model.space.transform)
+    return _io.transform(adata, replace(model.recipe, batch_offsets=None)).gather(model.space.transform)
 
 
 def _check_not_confounded(design: Conditions, batch_keys: list[str]) -> None:

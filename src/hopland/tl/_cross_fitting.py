@@ -27,7 +27,7 @@ def cross_fitted(
     )
     folds, stage = gene_folds(adata.var_names.to_numpy()), None
     if ordering.recipe is not None:
-        captured = _io.recall_times(adata, ordering.recipe)
+        captured = _io.transform_times(adata, ordering.recipe)
         stage = np.full(adata.n_obs, -1) if captured is None else captured.stage
     sample = inputs.sample, inputs.sample_rows
     versions = cross_fit(inputs.cells, *sample, folds[inputs.cells.columns], ordering.values, ordering.period, stage)

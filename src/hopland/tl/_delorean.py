@@ -194,7 +194,9 @@ def delorean(
         obsm[f"{key_added}_draws"] = draws.pooled
 
     position = axis.to_position(obs["pseudotime"])
-    grid = _gp.profile_grid(times.values if period else position, settings.period)
+    grid = _gp.profile_grid(
+        times.values if period else position, settings.period, adata.n_vars * (1 + len(lineages.names))
+    )
     weights = lineages.weights(np.ones(adata.n_obs, bool))[rows]
     covariates = np.c_[batch_columns(adata, batch_key)[rows], obs["size"][rows]]
     basis = _gp.Basis.over(span, settings.length_scale, settings.period)
@@ -231,8 +233,8 @@ def place(
     Their capture times count only if they keep the reference's pace. Otherwise expression alone places them,
     so that their labels cannot hide a delay.
     """
-    record, recipe = _io.require(reference, key), _io.read(reference, key, "recipe", _io.Recipe)
-    cells, times = _io.recall(query, recipe), _io.recall_times(query, recipe)
+    record, recipe = _io.require(reference, key), _io.read(reference, key, "recipe", _io.Preprocessing)
+    cells, times = _io.transform(query, recipe), _io.transform_times(query, recipe)
     lineages = query_lineages(query, record.get("lineage_key"), obsm or {}).aligned(np.asarray(record["lineages"]))
     locate = partial(_io.read(reference, key, "model", core.Model).place, cells, level=float(record["level"]))
     if times is not None:

@@ -56,8 +56,8 @@ def edge_stability(
     """
     _io.check_at_least(1, n_resamples=n_resamples)
     fit = _io.read_fit(adata)
-    rng, cells = np.random.default_rng(rng), _io.recall(adata, fit.recipe)
-    times = _io.recall_times(adata, fit.recipe)
+    rng, cells = np.random.default_rng(rng), _io.transform(adata, fit.recipe)
+    times = _io.transform_times(adata, fit.recipe)
     if fit.recipe.time_key is not None and (times is None or len(times.stage_times) < 2):
         raise ValueError(f"Fitting again needs two or more of the times in adata.obs[{fit.recipe.time_key!r}].")
     flow = flow_to(adata, None, rng)[0]

@@ -1,4 +1,4 @@
-"""Fates, and each cell's chance of reaching them."""
+"""Fates, and each cell's probability of reaching them."""
 
 from functools import partial
 from typing import Any
@@ -94,7 +94,7 @@ def fates(
     if n_runs > _MOST_RUNS:
         raise ValueError(f"`n_runs` is {n_runs:,}, and the limit is {_MOST_RUNS:,}. It does not change the fates.")
     fit, rng = _io.read_fit(adata), np.random.default_rng(rng)
-    cells = _io.recall(adata, fit.recipe)
+    cells = _io.transform(adata, fit.recipe)
     xp = namespace(device or cells.device)
     if name_by is not None:
         _io.obs_column(adata, name_by)

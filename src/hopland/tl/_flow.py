@@ -9,7 +9,7 @@ from anndata import AnnData
 
 from .. import _io
 from .._feedback import log
-from .._flow import Flow, Tips, marker_genes
+from .._flow import Flow, Peaks, marker_genes
 from .._geodesic import far_end, origins
 from .._io._colors import borrowed_colors
 from .._io._root import note_iroot, root_groups, stored_roots
@@ -85,8 +85,8 @@ def read_growth(adata: AnnData, growth_key: str | None, states: States) -> np.nd
 
 def found_terminals(states: States, roots: np.ndarray, n_states: int | None = None) -> np.ndarray:
     """Give each cell the number of its terminal state, with the largest state first, or −1."""
-    tips = Tips.of(states, roots)
-    region = tips.regions(tips.find(n_states))[states.landmark]
+    peaks = Peaks.of(states, roots)
+    region = peaks.regions(peaks.find(n_states))[states.landmark]
     sizes = np.bincount(region[region >= 0])
     return np.r_[np.argsort(np.argsort(-sizes, kind="stable")), -1][region]
 
@@ -111,7 +111,7 @@ def terminal_result(
         names, shades = named_by(adata, name_by, names, flow.terminal, fate)
         colors = {_io.TERMINAL: shades}
     labels = pd.Categorical.from_codes(flow.terminal, pd.Index(names, dtype=object))
-    support = flow.tips.support(flow.states, flow.absorption, rng)
+    support = flow.peaks.support(flow.states, flow.absorption, rng)
     log("terminal states: " + ", ".join(f"{name} ({size:,} cells)" for name, size in labels.value_counts().items()))
     record |= {
         "names": names,

@@ -83,13 +83,13 @@ def landscape(
     earlier: list[_io.Result] = []
     if method == "paper":
         encoder, decoder = fit_exact_gplvm(_distinct(_io.fitted_sample(adata, fit.recipe, adata.n_obs, rng)[1]))
-        points = _io.recall(adata, fit.recipe).gather(encoder)
+        points = _io.transform(adata, fit.recipe).gather(encoder)
         surface = Surface.over(points, lambda at: fit.network.energy(decoder(at)), size=31, margin=0.25)
         height, built_on = fit.network.energy(decoder(points)), [_io.CHN]
     else:
         _, states, earlier = current_states(adata)
         rows = _sample(states, rng)
-        expression, z = _io.recall(adata, fit.recipe).take(rows), _distinct(states.z[rows])
+        expression, z = _io.transform(adata, fit.recipe).take(rows), _distinct(states.z[rows])
         _io.check_unchanged(adata, rows, expression)
         gplvm = fit_gplvm(z, _pseudotime(adata, states, rows)) if given is None else fit_to_embedding(z, given[rows])
         posterior = Posterior.fit(gplvm.gp, gplvm.points, expression, with_trend=given is None)
@@ -109,7 +109,7 @@ def place(query: AnnData, reference: AnnData, z: np.ndarray, key: str) -> np.nda
     if record.get("encodes_states"):
         new, known = Cells.of(z), current_states(reference).states.cells
     else:
-        new, known = (_io.recall(adata, _io.read_fit(reference).recipe) for adata in (query, reference))
+        new, known = (_io.transform(adata, _io.read_fit(reference).recipe) for adata in (query, reference))
     points = new.gather(model.encoder)
     if "basis" not in record:
         return points

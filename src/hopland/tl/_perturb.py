@@ -14,7 +14,7 @@ from .._io._names import UnknownNameError
 from .._io._perturbations import Level, held_level
 from .._io._regulation import read_regulation
 from .._numerics import Device, Seed, namespace, one_blas_thread
-from .._regulation import Estimate, Outcome, perturbed_outcomes
+from .._regulation import Outcome, RegulationFit, perturbed_outcomes
 from .._states import States
 from ._regulation import Regulated, chain_of_fates
 
@@ -109,7 +109,7 @@ def perturb(
     held = np.full((len(levels), len(regulated.genes)), np.nan, np.float32)
     held[:, modelled] = levels
 
-    def outcomes(estimate: Estimate, step_time: np.ndarray) -> Outcome:
+    def outcomes(estimate: RegulationFit, step_time: np.ndarray) -> Outcome:
         return perturbed_outcomes(estimate, sources, held[:, sources], start_shares, step_time, xp)
 
     estimate = regulated.estimate
@@ -205,7 +205,7 @@ def _table(outcome: Outcome, resampled: np.ndarray, names: list[str]) -> pd.Data
     return pd.DataFrame(columns, dtype=float) + 0.0
 
 
-def _gene_changes(estimate: Estimate, sources: np.ndarray, held: np.ndarray, resting: np.ndarray) -> np.ndarray:
+def _gene_changes(estimate: RegulationFit, sources: np.ndarray, held: np.ndarray, resting: np.ndarray) -> np.ndarray:
     """Give perturbations × genes: the change in mean expression where the cells end, plus the direct effects there."""
     profiles = estimate.profiles
     final, unit = resting @ profiles.values * profiles.scale + profiles.centre, profiles.scale * profiles.spread

@@ -64,14 +64,14 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
     """
     keys = {tool: keys_of(reference, tool) for tool in _TOOLS}
     fits = keys[_io.CHN] + keys[_io.DELOREAN] or [_io.CHN]
-    recipes = [_io.read(reference, step, "recipe", _io.Recipe) for step in fits]
+    recipes = [_io.read(reference, step, "recipe", _io.Preprocessing) for step in fits]
     load_names(query)
     for recipe in recipes:
         _check_genes(query, recipe)
-    cells = _io.recall(query, recipes[0])
+    cells = _io.transform(query, recipes[0])
     _io.check_logged(replace(cells, offsets=None).take(np.arange(min(query.n_obs, 100))), recipes[0].layer)
     placed = _states.current_states(reference)
-    known = _io.recall(reference, recipes[0]).take(placed.states.sample)
+    known = _io.transform(reference, recipes[0]).take(placed.states.sample)
     _io.check_unchanged(reference, placed.states.sample, known)
     z = _states.place(query, reference, placed)
     slots: Slots = {"obs": {_io.OUTLIER: cells.gather(Outliers.fit(placed.states, known).flags, z)}, "obsm": {}}
@@ -85,7 +85,7 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
             return {"obs": _pseudotime.place(query, reference, z, key)}
         if tool == _io.FATES:
             return _fates.place(query, reference, z, key)
-        return {"obs": _delorean.place(query, reference, obsm=slots["obsm"])}
+        return {"obs": _delorean.place(query, reference, key=key, obsm=slots["obsm"])}
 
     steps = {key: tool for tool in keys for key in keys[tool]}
     for key, tool in steps.items():
@@ -105,7 +105,7 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
     return _io.write(query, result, outdates=outdates, copy=copy)
 
 
-def _check_genes(query: AnnData, recipe: _io.Recipe) -> None:
+def _check_genes(query: AnnData, recipe: _io.Preprocessing) -> None:
     missing = recipe.genes[~pd.Index(recipe.genes).isin(query.var_names)]
     if len(missing):
         raise UnknownNameError(

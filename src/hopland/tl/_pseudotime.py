@@ -81,7 +81,7 @@ def pseudotime(
     _io.check_key(adata, key_added, _io.PSEUDOTIME, obs=[key_added, bridged_key], obsp=[tree_key])
     _check_options(adata, method, energy_weight)
     fit, (names, root_given) = _io.read_fit(adata), stored_roots(adata)
-    times = _io.recall_times(adata, fit.recipe)
+    times = _io.transform_times(adata, fit.recipe)
     root = names if root is None and root_given else root
     groups = root_groups(adata, root, times)
 

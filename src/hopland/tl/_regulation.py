@@ -14,7 +14,7 @@ from .. import _io
 from .._flow import Chain, Flow
 from .._io._regulation import Regulation, read_regulation
 from .._numerics import in_threads
-from .._regulation import Estimate, Profiles, fit_regulation
+from .._regulation import Profiles, RegulationFit, fit_regulation
 from .._states import States
 from ._flow import found_terminals, roots_of_fit
 from ._states import current_states
@@ -37,7 +37,7 @@ class Regulated:
         """Read the genes of the fit. Targets that have since been removed are left out."""
         settings, modelled = read_regulation(adata), _io.read_fit(adata).recipe.genes
         recipe = settings.recipe.of(pd.Index(settings.recipe.genes).isin(adata.var_names))
-        x = _io.recall(adata, recipe).take(states.sample)
+        x = _io.transform(adata, recipe).take(states.sample)
         _io.check_unchanged(adata, states.sample, x[:100, pd.Index(recipe.genes).get_indexer(pd.Index(modelled))])
         return cls(settings, recipe.genes, x, states, chain)
 
@@ -47,11 +47,11 @@ class Regulated:
         return np.flatnonzero(pd.Index(self.genes).isin(self.settings.sources))
 
     @cached_property
-    def estimate(self) -> Estimate:
+    def estimate(self) -> RegulationFit:
         """The fit to the cells."""
         return self._fit(self.chain)
 
-    def resamples(self, n_resamples: int, rng: np.random.Generator) -> Iterator[Estimate]:
+    def resamples(self, n_resamples: int, rng: np.random.Generator) -> Iterator[RegulationFit]:
         """Fit to bootstrap samples."""
         trust = self.estimate.trust
         return in_threads(
@@ -60,7 +60,7 @@ class Regulated:
             "Resampling",
         )
 
-    def _fit(self, chain: Chain, copies: np.ndarray | None = None, trust: float | None = None) -> Estimate:
+    def _fit(self, chain: Chain, copies: np.ndarray | None = None, trust: float | None = None) -> RegulationFit:
         profiles = Profiles.of(self.x, self.states.landmark[self.states.sample], chain, copies)
         return fit_regulation(profiles, chain, self.sources, self.settings.known_edges(self.genes), trust)
 
@@ -79,7 +79,7 @@ def chain_of_fates(adata: AnnData, fates_key: str) -> tuple[States, Chain, list[
     record, (_, states, earlier) = _io.require(adata, fates_key), current_states(adata)
     if "chain" in record:
         return states, record.decode("chain", Chain), earlier
-    # Fates that came without a chain end in the tips that they are likeliest at, and in their surest cells.
+    # Fates that came without a chain end in the peaks that they are likeliest at, and in their surest cells.
     probabilities, roots = _io.read_slot(adata, fates_key, "obsm", fates_key).to_numpy(), roots_of_fit(adata, states)
     terminal = np.where(found_terminals(states, roots) >= 0, probabilities.argmax(axis=1), -1)
     terminal[probabilities.argmax(axis=0)] = np.arange(probabilities.shape[1])

@@ -84,7 +84,7 @@ def simulate(
     _io.check_at_least(1, n_runs=n_runs, n_steps=n_steps)
     if not isinstance(perturb, Mapping):
         perturb = dict.fromkeys(_io.as_names(() if perturb is None else perturb), _KNOCKOUT)
-    levels, cells = np.full(len(fit.recipe.genes), np.nan), _io.recall(adata, fit.recipe)
+    levels, cells = np.full(len(fit.recipe.genes), np.nan), _io.transform(adata, fit.recipe)
     for gene, level in perturb.items():
         position, value = held_level(adata, fit, gene, level, gene_symbols)
         levels[position] = value

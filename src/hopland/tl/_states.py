@@ -52,7 +52,7 @@ class Source:
             recipe, use_rep, mask = model.recipe, model.use_rep, None if model.mask is None else tuple(model.mask)
             return cls(recipe.time_key, recipe.layer, recipe.batch_key, use_rep, mask)
         if _io.has(adata, _io.CHN):
-            recipe = _io.read(adata, _io.CHN, "recipe", _io.Recipe)
+            recipe = _io.read(adata, _io.CHN, "recipe", _io.Preprocessing)
             return cls(recipe.time_key, recipe.layer, recipe.batch_key)
         return cls()
 
@@ -130,7 +130,7 @@ def current_states(adata: AnnData) -> Placed:
         return Placed(model, read_states(adata, model), [])
     source = Source.stored(adata)
     if not _io.has(adata, _io.CHN):
-        recipe = _io.read(adata, [*keys_of(adata, _io.DELOREAN), _io.CHN][0], "recipe", _io.Recipe)
+        recipe = _io.read(adata, [*keys_of(adata, _io.DELOREAN), _io.CHN][0], "recipe", _io.Preprocessing)
         source = Source(recipe.time_key, recipe.layer, recipe.batch_key)
     source = source if source.time_key in adata.obs.columns else replace(source, time_key=None)
     return fit_states(adata, source, source.read(adata))
@@ -148,17 +148,17 @@ def place(query: AnnData, reference: AnnData, placed: Placed) -> np.ndarray:
         return cells.gather(model.space.transform)
     shared = pd.Index(recipe.genes).isin(query.var_names)
     if shared.all():
-        return _io.recall(query, recipe).gather(model.space.transform)
+        return _io.transform(query, recipe).gather(model.space.transform)
     # Queries often lose rare genes to a filter. The reference shows how the others give the states.
     recipe = recipe.of(shared & pd.Index(recipe.genes).isin(reference.var_names))
     rows = placed.states.sample[:_BRIDGING_CELLS]
     log(f"the query lacks {np.sum(~shared):,} genes of the state space, so its states are regressed on the rest")
-    weights, offset = regress(_io.recall(reference, recipe).take(rows), placed.states.z[rows])
-    return _io.recall(query, recipe).gather(lambda x: x @ weights + offset)
+    weights, offset = regress(_io.transform(reference, recipe).take(rows), placed.states.z[rows])
+    return _io.transform(query, recipe).gather(lambda x: x @ weights + offset)
 
 
 def in_space_of(record: _io.Record, query: AnnData, reference: AnnData, z: np.ndarray) -> np.ndarray:
     """Give the coordinates that a stored predictor takes: `z`, unless it came with a space over the network's genes."""
     if "space" not in record:
         return z
-    return _io.recall(query, _io.read_fit(reference).recipe).gather(record.decode("space", StateSpace).transform)
+    return _io.transform(query, _io.read_fit(reference).recipe).gather(record.decode("space", StateSpace).transform)

@@ -25,7 +25,7 @@ _MAX_REVERSED = 50  # cells to choose from; with more, a reversal is never accep
 _WARP_WIDTH = 4.0  # of the random warps, in posterior SDs
 
 
-class Chain:
+class Sampler:
     """The state of a chain: `pseudotime`, `size`, `log_psi`, `log_omega`, and the profiles' `weights` and `level`."""
 
     def __init__(
@@ -166,9 +166,9 @@ class Chain:
         def evaluate(position: np.ndarray, known: Density | None = None) -> tuple[float, np.ndarray]:
             values = unpack(position)
             density, by_warp, by_psi, by_omega = known or target.evaluate(*values)
-            pull = self._warp_precision @ values[0]
-            by_move = (by_warp - pull + by_psi @ shape.psi_per_warp) @ self._root
-            return density - pull @ values[0] / 2, np.concatenate(
+            of_prior = self._warp_precision @ values[0]
+            by_move = (by_warp - of_prior + by_psi @ shape.psi_per_warp) @ self._root
+            return density - of_prior @ values[0] / 2, np.concatenate(
                 [by_move, by_psi * shape.psi_sd, by_omega * shape.omega_sd]
             )
 

@@ -16,7 +16,7 @@ from ._time_labels import TimeScale
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Preprocessing:
     """How a fit read its AnnData. It is stored with the fit, and later tools follow it."""
 
     genes: np.ndarray
@@ -34,7 +34,7 @@ class Recipe:
         return replace(self, genes=self.genes[genes], batch_offsets=offsets)
 
 
-def recall(adata: AnnData, recipe: Recipe) -> Cells:
+def transform(adata: AnnData, recipe: Preprocessing) -> Cells:
     """Read the genes of a fit from its own AnnData, a subset of its cells, or a query.
 
     Cells of a batch that the fit saw lose that batch's offsets; other cells are read as they are.
@@ -52,7 +52,7 @@ def recall(adata: AnnData, recipe: Recipe) -> Cells:
     return replace(cells, batch=batch, offsets=recipe.batch_offsets[known] * (known >= 0)[:, None])
 
 
-def recall_times(adata: AnnData, recipe: Recipe) -> Times | None:
+def transform_times(adata: AnnData, recipe: Preprocessing) -> Times | None:
     """Read the capture times on the scale of a fit; None if it had none, or these cells have none."""
     if recipe.time_scale is None or recipe.time_key not in adata.obs.columns:
         return None
@@ -60,7 +60,7 @@ def recall_times(adata: AnnData, recipe: Recipe) -> Times | None:
     return times if times.known.any() else None
 
 
-def fitted_genes(adata: AnnData, recipe: Recipe) -> np.ndarray:
+def fitted_genes(adata: AnnData, recipe: Preprocessing) -> np.ndarray:
     """Positions in `var` of the genes of a fit."""
     check_unique(adata.var_names, "var")
     columns = adata.var_names.get_indexer(pd.Index(recipe.genes))
