@@ -36,11 +36,11 @@ def test_branch_points_are_where_the_probabilities_part():
     assert (early.time, late.time) == pytest.approx((2, 4), abs=0.05)
 
 
-def test_a_branch_interval_narrows_with_more_cells():
+def test_a_branch_interval_is_wider_where_cells_decide_at_different_times():
     widths = []
-    for n_cells in (150, 5000):
-        probabilities, time = nested_choices(n_cells, blur=0.4)
+    for blur in (0.4, 0.1):
+        probabilities, time = nested_choices(3000, blur)
         lower, upper = branch_interval(branch_points(probabilities, time)[1], probabilities[None], time, 0.9)
-        assert 1.5 < lower < upper < 2.8
+        assert 1.5 < lower < 2.2 and 2 < upper < 3.3
         widths.append(upper - lower)
     assert widths[1] < 0.6 * widths[0]

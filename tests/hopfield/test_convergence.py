@@ -6,6 +6,7 @@ import pytest
 
 import hopland as hl
 from hopland._io import read_fit, transform
+from hopland._numerics import one_blas_thread
 from hopland.tl._flow import flow_to
 
 
@@ -29,6 +30,7 @@ def agreement(adata, weights):
     return np.corrcoef(edges(read_fit(adata).network.weights), edges(weights))[0, 1]
 
 
+@one_blas_thread
 def test_five_times_the_steps(fitted):
     fit, n_steps = read_fit(fitted), len(fitted.uns["chn"]["loss"])
     flow = flow_to(fitted, None, np.random.default_rng(0))[0]

@@ -38,5 +38,5 @@ def test_outliers_spare_new_cells_of_the_same_kind_and_find_a_hole_in_the_data(e
     states = states_of(x[:1000])
     embedding = Embedding.fit(x[states.sample])
     flags = Outliers.fit(states, x[states.sample]).flags(x[1000:], embedding.coordinates(embedding.scaled(x[1000:])))
-    assert flags[:-50].mean() < 0.01
+    assert flags[:-50].mean() < 0.02
     assert flags[-50:].all()

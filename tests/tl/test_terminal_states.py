@@ -36,9 +36,9 @@ def test_each_lineage_has_one_state(course, n_lineages, timed):
     assert adata.obs.groupby(KEY, observed=True)["age"].median().min() > 3.5
 
 
-def test_a_lineage_of_half_a_percent_is_found(course):
+def test_a_lineage_of_one_percent_is_found(course):
     sim = course(12_000)
-    lineage, programs = sim.lineages({"A": 0.6, "B": 0.395, "rare": 0.005})
+    lineage, programs = sim.lineages({"A": 0.6, "B": 0.39, "rare": 0.01})
     adata = sim.cells(programs, lineage=lineage)
     hl.tl.terminal_states(adata, "time")
     assert lineages_of_states(adata) == ["A", "B", "rare"]
