@@ -97,7 +97,7 @@ def _absorbed(kernel, ends):
         estimator.set_terminal_states(ends.astype("category"))
     # The default solver misses its own tolerance on some small sets, and its error then advises this one.
     solver = "direct" if kernel.adata.n_obs <= 5000 else "gmres"
-    estimator.compute_fate_probabilities(solver=solver, use_petsc=False, n_jobs=1, show_progress_bar=False)
+    estimator.compute_fate_probabilities(solver=solver, tol=1e-10, use_petsc=False, n_jobs=1, show_progress_bar=False)
     fates = estimator.fate_probabilities
     return pd.DataFrame(fates.X, kernel.adata.obs_names, fates.names)
 
