@@ -190,7 +190,7 @@ def scaling_plot(results):
     styles = ["o-" if line.startswith(("tl.", "HopLand")) else "s--" for line in lines]
     ax = seconds[lines].plot(loglog=True, style=styles, figsize=(6, 4), grid=True)
     ax.set(xlabel="Cells", ylabel="Seconds")
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
     ax.figure.savefig(DOCS / "images" / "scaling.png", dpi=120, bbox_inches="tight")
 
 
