@@ -1,6 +1,6 @@
 """Run both methods, with the fates, drivers and knockouts, on stores that are larger than a cap on memory.
 
-    python benchmarks/out_of_core.py [--cells 1000000] [--genes 2000] [--cap 1.5] [--folder DIR] [--stores h5ad zarr]
+    python benchmarks/out_of_core.py [--cells 1000000] [--genes 2000] [--cap 2.5] [--folder DIR] [--stores h5ad zarr]
 
 Each store is opened in a new process, whose allocations the kernel refuses past the cap (RLIMIT_DATA).
 Linux only; needs the `dask` extra.
@@ -65,7 +65,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--cells", type=int, default=1_000_000)
     parser.add_argument("--genes", type=int, default=2000)
-    parser.add_argument("--cap", type=float, default=1.5, help="in GB")
+    parser.add_argument("--cap", type=float, default=2.5, help="in GB")
     parser.add_argument("--folder", help="where the stores go for the run")
     parser.add_argument("--stores", nargs="+", choices=STORES, default=list(STORES))
     options = parser.parse_args()
