@@ -36,17 +36,23 @@ def read_design(adata: AnnData, time_key: str | None, batch_key: str | None, *, 
     stage = np.full(adata.n_obs, -1) if times is None else times.stage
     batch, names = np.zeros(adata.n_obs, int), np.array([""], object)
     if batch_key is not None:
-        batch, names = read_batches(adata, batch_key)
-    if len(names) > _MAX_BATCHES:
-        raise ValueError(
-            f"adata.obs[{batch_key!r}] has {len(names):,} batches, and the limit is {_MAX_BATCHES}. "
-            "Name a coarser column, such as the sequencing run."
-        )
+        batch, names = fitted_batches(adata, batch_key)
     group, pairs = pd.factorize((stage.astype(int) + 1) * len(names) + batch, sort=True)
     design = Design(times, scale, batch, names, group, pairs // len(names) - 1, pairs % len(names))
     if times is not None:
         _check_batches_share_times(design, f"adata.obs[{batch_key!r}]", f"adata.obs[{time_key!r}]")
     return design
+
+
+def fitted_batches(adata: AnnData, batch_key: str) -> tuple[np.ndarray, np.ndarray]:
+    """Read batches that are each to get an offset, and refuse too many."""
+    batch, names = read_batches(adata, batch_key)
+    if len(names) > _MAX_BATCHES:
+        raise ValueError(
+            f"adata.obs[{batch_key!r}] has {len(names):,} batches, and the limit is {_MAX_BATCHES}. "
+            "Name a coarser column, such as the sequencing run."
+        )
+    return batch, names
 
 
 def read_batches(adata: AnnData, batch_key: str) -> tuple[np.ndarray, np.ndarray]:

@@ -10,11 +10,10 @@ from anndata import AnnData
 from .._cells import Times
 from .._trends import Experiment, crossed
 from ._colors import categorical
-from ._design import read_batches
+from ._design import fitted_batches
 from ._names import listing, obs_column, unknown
 from ._time_labels import parse_times
 
-MAX_BATCHES = 200
 MAX_LIBRARIES = 2000
 MAX_CONDITIONS = 50
 
@@ -59,11 +58,7 @@ def read_samples(adata: AnnData, sample_key: str | None) -> np.ndarray:
 
 def batch_codes(adata: AnnData, batch_key: str | None) -> np.ndarray:
     """Give each cell's batch, or −1 for all without a key."""
-    if batch_key is None:
-        return np.full(adata.n_obs, -1)
-    codes, names = read_batches(adata, batch_key)
-    _check_count(len(names), MAX_BATCHES, batch_key, "batches", "Name a coarser column, such as the sequencing run.")
-    return codes
+    return np.full(adata.n_obs, -1) if batch_key is None else fitted_batches(adata, batch_key)[0]
 
 
 def library_codes(sample: np.ndarray, times: Times, sample_key: str | None) -> np.ndarray:
