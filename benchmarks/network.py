@@ -65,7 +65,7 @@ def fitted(adata):
 
 def weights(adata):
     fit = read_fit(adata)
-    return pd.DataFrame(fit.network.weights, fit.recipe.genes, fit.recipe.genes)
+    return pd.DataFrame(fit.network.weights, fit.preprocessing.genes, fit.preprocessing.genes)
 
 
 def agreement(one, other):
@@ -78,9 +78,9 @@ def agreement(one, other):
 def run_on(adata, n_steps):
     """Fit again, for at least so many steps. No public option turns the stopping rule off."""
     fit, flow = read_fit(adata), flow_to(adata, None, np.random.default_rng(0))[0]
-    sample = adata[flow.states.sample, fit.recipe.genes].to_df().to_numpy()
+    sample = adata[flow.states.sample, fit.preprocessing.genes].to_df().to_numpy()
     network = fit.training.fit(sample, flow, min_steps=n_steps).network
-    return pd.DataFrame(network.weights, fit.recipe.genes, fit.recipe.genes)
+    return pd.DataFrame(network.weights, fit.preprocessing.genes, fit.preprocessing.genes)
 
 
 def convergence_of(file):

@@ -35,14 +35,14 @@ def test_five_times_the_steps(fitted):
     fit, n_steps = read_fit(fitted), len(fitted.uns["chn"]["loss"])
     flow = flow_to(fitted, None, np.random.default_rng(0))[0]
     network, loss = fit.training.fit(
-        transform(fitted, fit.recipe).take(flow.states.sample), flow, min_steps=5 * n_steps
+        transform(fitted, fit.preprocessing).take(flow.states.sample), flow, min_steps=5 * n_steps
     )
     assert len(loss) > 3 * n_steps
     assert agreement(fitted, network.weights) > 0.9
 
 
 def test_another_seed(fitted):
-    again = hl.tl.chn_fit(fitted, read_fit(fitted).recipe.time_key, rng=1, copy=True)
+    again = hl.tl.chn_fit(fitted, read_fit(fitted).preprocessing.time_key, rng=1, copy=True)
     assert agreement(fitted, read_fit(again).network.weights) > 0.999
 
 
@@ -51,5 +51,5 @@ def test_four_fifths_of_the_cells(fitted, seed):
     roots = list(fitted.uns["hopland_terminal"]["roots"])
     part = fitted[(np.random.default_rng(seed).random(fitted.n_obs) < 0.8) | fitted.obs_names.isin(roots)].copy()
     part = ad.AnnData(part.X, obs=part.obs.filter(["time"]), var=part.var[["hopland_genes"]])
-    hl.tl.chn_fit(part, read_fit(fitted).recipe.time_key, root=roots)
+    hl.tl.chn_fit(part, read_fit(fitted).preprocessing.time_key, root=roots)
     assert agreement(fitted, read_fit(part).network.weights) > 0.9

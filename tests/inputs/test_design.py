@@ -174,7 +174,7 @@ def test_packer_has_two_batches_that_can_be_compared(shared_data):
     adata = ad.read_h5ad(shared_data / "packer2019.h5ad")
     with pytest.warns(UserWarning, match="3 sets.*'Waterston_500_minutes_batch_1', 'Waterston_500_minutes_batch_2'"):
         hl.tl.delorean(adata, "time", batch_key="batch")
-    recipe = adata.uns["delorean"]["recipe"]
-    size = dict(zip(recipe["batch_names"], np.abs(recipe["batch_offsets"]).mean(axis=1), strict=True))
+    preprocessing = adata.uns["delorean"]["recipe"]
+    size = dict(zip(preprocessing["batch_names"], np.abs(preprocessing["batch_offsets"]).mean(axis=1), strict=True))
     assert size["Waterston_300_minutes"] < 1e-6 < size["Waterston_500_minutes_batch_1"]
     assert adata.obs["delorean_pseudotime"].corr(adata.obs["truth"], method="spearman") > 0.7

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import hopland as hl
-from hopland import _io
+from hopland import _inputs, _io
 from hopland._cells import Cells
 
 PSEUDOTIMES = ["hopland_pseudotime", "delorean_pseudotime"]
@@ -31,8 +31,8 @@ def test_order_does_not_decide_which_cells_are_sampled_and_hardly_which_genes_ar
     options = {"time_key": "time", "layer": None, "mask_var": None, "batch_key": None, "n_genes": 20, "max_genes": 60}
     samples = []
     for cells in (adata, shuffled):
-        inputs = _io.prepare(cells, **options, rng=np.random.default_rng(0))
-        samples.append((list(cells.obs_names[inputs.sample_rows]), set(inputs.recipe.genes)))
+        inputs = _inputs.prepare(cells, **options, rng=np.random.default_rng(0))
+        samples.append((list(cells.obs_names[inputs.sample_rows]), set(inputs.preprocessing.genes)))
     assert samples[0][0] == samples[1][0]
     assert len(samples[0][1] & samples[1][1]) >= 18
 

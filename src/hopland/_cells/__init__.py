@@ -1,9 +1,11 @@
 """Passes over the cells of an expression matrix, wherever it lives, and what is learnt from them before any fit."""
 
-from ._batches import batch_offsets
+from ._batches import without_batches
 from ._cells import Cells
 from ._genes import informative_genes, most_variable, share_of_time, varying
+from ._lineages import lineage_members, lineage_weights
 from ._moments import Moments, group_moments
+from ._sampling import sample_in_order
 from ._scale import looks_unlogged
-from ._stages import Verdict, compare_stages
+from ._stages import StageComparison, compare_stages
 from ._times import Times

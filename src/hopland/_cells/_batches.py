@@ -1,11 +1,40 @@
 """Per-gene offsets between batches, told apart from change over time."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 
 from .._numerics import principal_axes
+from ._cells import Cells
+from ._genes import varying
 from ._moments import Moments
 
 _N_AXES = 10
+_AXIS_CELLS = 3000
+
+
+def without_batches(
+    cells: Cells,
+    moments: Moments,
+    sample: np.ndarray,
+    rows: np.ndarray,
+    batch: np.ndarray,
+    group_batch: np.ndarray,
+    group_stage: np.ndarray,
+) -> tuple[Cells, Moments, np.ndarray]:
+    """Remove the offsets of each cell's `batch` from the cells, their moments and the `sample` of their `rows`.
+
+    Genes that only mark a batch are constant then, and are dropped.
+    """
+    few = sample[:_AXIS_CELLS]
+    centred = few - pd.DataFrame(few).groupby(batch[rows[:_AXIS_CELLS]]).transform("mean").to_numpy()
+    offsets = batch_offsets(moments, group_batch, group_stage, centred).astype(np.float32)
+    moments = replace(moments, means=moments.means - offsets[group_batch])
+    left = np.flatnonzero(varying(moments))
+    cells = replace(cells, batch=batch, offsets=offsets)
+    sample -= offsets[batch[rows]]
+    return cells.genes(left), moments.genes(left), sample.take(left, axis=1)
 
 
 def batch_offsets(

@@ -14,7 +14,7 @@ _SHORTER = 0.65  # another order's summed squared steps, over those of the label
 _NEAR, _SEPARABLE = 0.5, 2.5  # as a share of the furthest that the stages have been, and in SDs of the cells
 
 
-class Verdict(NamedTuple):
+class StageComparison(NamedTuple):
     """What the stages' expression says of their labels."""
 
     differ: bool = True  # by more than shuffled stages ever do
@@ -22,18 +22,18 @@ class Verdict(NamedTuple):
     better_order: np.ndarray | None = None  # of the stages, if the labels' own makes far larger jumps
 
 
-def compare_stages(sample: np.ndarray, stage: np.ndarray) -> Verdict:
+def compare_stages(sample: np.ndarray, stage: np.ndarray) -> StageComparison:
     """Compare the stages (−1: none) of cells × genes along the main axes of expression."""
     stages = np.unique(stage[stage >= 0])
     x, members = sample[stage >= 0], stage[stage >= 0] == stages[:, None]
     if len(x) < 3 * len(stages):
-        return Verdict()  # too few cells a stage for the tests to have any power
+        return StageComparison()  # too few cells a stage for the tests to have any power
     x /= sample.std(axis=0) + 1e-12
     scores = principal_axes(x, _AXES).scores(x)
     weights = (members / np.sqrt(members.sum(axis=1, keepdims=True))).astype(np.float32)
     # Two lineages that part symmetrically leave the mean where it was, and change only the spread.
     if _is_chance(weights, scores) and _is_chance(weights, np.abs(scores)):
-        return Verdict(differ=False)
+        return StageComparison(differ=False)
     groups = [scores[rows] for rows in members]
     means = np.array([np.r_[group.mean(axis=0), group.std(axis=0)] for group in groups])
     apart, n_kept = cdist(means, means), len(stages)
@@ -41,7 +41,7 @@ def compare_stages(sample: np.ndarray, stage: np.ndarray) -> Verdict:
         n_kept -= 1
     order = _better_order(np.square(apart[:n_kept, :n_kept]))
     returned = int(stages[n_kept]) if n_kept < len(stages) else None
-    return Verdict(True, returned, None if order is None else stages[order])
+    return StageComparison(True, returned, None if order is None else stages[order])
 
 
 def _is_chance(weights: np.ndarray, values: np.ndarray) -> bool:

@@ -7,3 +7,4 @@ from ._growth import net_growth, score_weights
 from ._markers import marker_genes
 from ._predictor import FatePredictor, Fates
 from ._terminals import Peaks
+from ._tree import Tree

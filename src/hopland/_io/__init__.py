@@ -1,8 +1,8 @@
 """The only code that knows AnnData's slots."""
 
 from ._expression import check_finite, check_logged, expression
+from ._fates import read_fates
 from ._genes import GeneMask, check_enough_genes, chosen_genes, masked_genes
-from ._inputs import Inputs, check_times, prepare, read_inputs
 from ._keys import (
     CHN,
     CHOSEN_GENES,
@@ -27,9 +27,14 @@ from ._keys import (
     TERMINAL_FOUND,
     TRENDS,
     VELOCITY,
+    delorean_column,
     fate_column,
+    height_column,
+    positions_key,
     pseudotime_slot,
+    sd_key,
 )
+from ._labels import read_labels
 from ._names import (
     CellNames,
     as_names,
@@ -42,18 +47,17 @@ from ._names import (
     listing,
     obs_column,
     shown_names,
+    shuffle_by_name,
     unknown,
     var_column,
 )
 from ._network import (
     Fit,
     check_published_size,
-    check_unchanged,
-    fitted_sample,
     network_slots,
     over_all_genes,
     read_fit,
 )
-from ._preprocessing import Preprocessing, transform, transform_times
+from ._preprocessing import Preprocessing, read_preprocessing, transform, transform_times
 from ._records import Record, has, read, read_slot, require, same_result
 from ._store import Result, check_key, write

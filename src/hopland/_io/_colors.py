@@ -5,25 +5,17 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 from matplotlib import rcParams
 from matplotlib.colors import TABLEAU_COLORS, is_color_like, to_hex, to_rgb, to_rgba_array
-from natsort import natsorted
 from scipy.spatial.distance import cdist
 
 from ._keys import fate_column
+from ._labels import categorical
 from ._names import computed, obs_column
 from ._records import require
 
 _R_SHADES = {"1": 1.0, "2": 0.932, "3": 0.804, "4": 0.548}  # of a colour at full brightness, as in "gold2"
-
-
-def categorical(column: pd.Series) -> pd.Categorical:
-    """Give a column Scanpy's order of categories."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return pd.Categorical(column)
-    return pd.Categorical(column, categories=natsorted(column.dropna().unique()))
 
 
 def palette(adata: AnnData, key: str) -> dict[Any, str]:

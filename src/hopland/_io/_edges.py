@@ -11,7 +11,7 @@ from anndata import AnnData
 from ._keys import CHN, REGULATION, REGULATION_STABILITY, STABILITY, WEIGHTS
 from ._names import UnknownNameError, check_at_least, genes_named, listing, shown_names
 from ._network import between_genes
-from ._preprocessing import Preprocessing, fitted_genes
+from ._preprocessing import fitted_genes, read_preprocessing
 from ._records import require
 from ._regulation import read_regulation
 
@@ -71,11 +71,11 @@ def has_direction(adata: AnnData) -> bool:
 
 def read_edges(adata: AnnData, gene_symbols: str | None = None, *, directed: bool = False) -> Edges:
     """Read the symmetric weights W or the directed regulation, and the stability if it is stored."""
-    modelled = require(adata, CHN).decode("recipe", Preprocessing)
+    modelled = read_preprocessing(adata, CHN)
     fitted_genes(adata, modelled)
     if directed and not has_direction(adata):
         raise ValueError('This fit has no directed regulation. Run `hl.tl.chn_fit` again, without `method="paper"`.')
-    genes = pd.Index(read_regulation(adata).recipe.genes if directed else modelled.genes)
+    genes = pd.Index(read_regulation(adata).preprocessing.genes if directed else modelled.genes)
     genes = genes[genes.isin(adata.var_names)]
     key, stability_key = (REGULATION, REGULATION_STABILITY) if directed else (WEIGHTS, STABILITY)
     stability = between_genes(adata, stability_key, genes) if stability_key in adata.varp else None

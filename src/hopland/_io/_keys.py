@@ -54,3 +54,28 @@ def pseudotime_slot(key: str, part: str) -> str:
 def fate_column(key: str, part: str = "") -> str:
     """Name the likeliest fate in `obs`, or with a `part` another column of the fates."""
     return f"{'hopland' if key == FATES else key}_fate" + (part and f"_{part}")
+
+
+def sd_key(key: str) -> str:
+    """Name the SDs of fate probabilities or of profiles."""
+    return f"{key}_sd"
+
+
+def positions_key(key: str) -> str:
+    """Name the entry of `obsm` with the cells' positions on a landscape, or in any embedding."""
+    return f"X_{key}"
+
+
+def height_column(key: str) -> str:
+    """Name the cells' heights on a landscape."""
+    return f"{key}_height"
+
+
+def network_column(parameter: str) -> str:
+    """Name a parameter of the network in `var`."""
+    return f"{CHN}_{parameter}"
+
+
+def delorean_column(key: str, part: str) -> str:
+    """Name a result of a DeLorean fit, such as its "pseudotime" or the "lower" end of its intervals."""
+    return f"{key}_{part}"

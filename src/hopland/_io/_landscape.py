@@ -4,14 +4,14 @@ import numpy as np
 from anndata import AnnData
 
 from .._landscape import Landscape, Surface
-from ._keys import FATES, LANDSCAPE, PROJECTION
+from ._keys import FATES, LANDSCAPE, PROJECTION, positions_key
 from ._names import computed, unknown
 from ._records import Record, has, read, require
 
 
 def read_landscape(adata: AnnData, key: str = LANDSCAPE) -> tuple[Landscape, np.ndarray]:
     """Read the stored landscape, and the cells' positions on it."""
-    return read(adata, key, "model", Landscape), read_embedding(adata, f"X_{key}")
+    return read(adata, key, "model", Landscape), read_embedding(adata, positions_key(key))
 
 
 def has_surface(adata: AnnData, key: str) -> bool:
@@ -28,7 +28,7 @@ def read_surface(adata: AnnData, key: str) -> Surface:
 
 def read_embedding(adata: AnnData, basis: str) -> np.ndarray:
     """Read the first two columns of `obsm[basis]` or `obsm["X_" + basis]`."""
-    key = basis if basis in adata.obsm else f"X_{basis.removeprefix('X_')}"
+    key = basis if basis in adata.obsm else positions_key(basis.removeprefix("X_"))
     if key not in adata.obsm:
         raise unknown(key, "adata.obsm", adata.obsm)
     points = np.asarray(computed(adata.obsm[key]))

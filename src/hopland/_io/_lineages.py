@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._cells import lineage_members, lineage_weights
+from ._labels import read_labels
 from ._names import as_names, computed, listing, unknown
-from ._samples import read_labels
 
 MAX_LINEAGES = 100
 
@@ -35,17 +36,14 @@ class Lineages:
         return np.isin(self.names, wanted)
 
     def members(self, counted: np.ndarray) -> np.ndarray:
-        """Mark the cells that each set of `weights` is tested in: all but those that have turned away from it."""
-        weights = self.weights(counted)
+        """Mark the `counted` cells that each set of `weights` is tested in."""
         if len(self.names) == 1:
-            return weights > 0
-        # A cell that has decided nothing has each lineage at about its share of all cells, however small that is.
-        undecided = (self.probability >= self.probability.mean(axis=0) / 2) & counted[:, None]
-        return (weights >= 0.5) | np.c_[counted, undecided]
+            return counted[:, None]
+        return np.c_[counted, lineage_members(self.probability) & counted[:, None]]
 
     def weights(self, counted: np.ndarray) -> np.ndarray:
         """Weigh the `counted` cells: first all alike, then for each of several lineages, with 1 for shared cells."""
-        relative = self.probability / self.probability.max(axis=1, keepdims=True) * counted[:, None]
+        relative = lineage_weights(self.probability) * counted[:, None]
         if not (present := relative.any(axis=0)).all():
             raise ValueError(f"No cell of lineage {listing(self.names[~present])} has a pseudotime. Remove its cells.")
         return relative if len(self.names) == 1 else np.c_[counted, relative]
@@ -59,9 +57,9 @@ def read_lineages(adata: AnnData, lineage_key: str | None) -> Lineages:
         return _from_matrix(computed(adata.obsm[lineage_key]), lineage_key)
     if lineage_key not in adata.obs.columns:
         raise unknown(lineage_key, "adata.obs or adata.obsm", [*adata.obs.columns, *adata.obsm])
-    codes, names = read_labels(adata, lineage_key)
-    _check_count(names, f"adata.obs[{lineage_key!r}]")
-    return _lineages(names, codes[:, None] == np.arange(len(names)))
+    labels = read_labels(adata, lineage_key)
+    _check_count(labels.categories, f"adata.obs[{lineage_key!r}]")
+    return _lineages(labels.categories, labels.codes[:, None] == np.arange(len(labels.categories)))
 
 
 def query_lineages(query: AnnData, lineage_key: str | None, obsm: Mapping[str, Any]) -> Lineages:
@@ -87,7 +85,7 @@ def _lineages(names: Iterable[object], weights: np.ndarray) -> Lineages:
     return Lineages(np.array([str(name) for name in names], object)[present], _normalised(weights[:, present]))
 
 
-def _check_count(names: np.ndarray | pd.Index | range, slot: str) -> None:
+def _check_count(names: pd.Index | range, slot: str) -> None:
     if len(names) > MAX_LINEAGES:
         raise ValueError(
             f"{slot} has {len(names)} lineages ({listing(names, 4)}), and the limit is {MAX_LINEAGES}. "

@@ -116,6 +116,11 @@ def cells_named(adata: AnnData, cells: CellNames) -> np.ndarray:
     return rows
 
 
+def shuffle_by_name(adata: AnnData) -> np.ndarray:
+    """All rows, in an arbitrary order that their names decide."""
+    return np.argsort(pd.util.hash_array(adata.obs_names.to_numpy(object), categorize=False))
+
+
 def check_unique(names: pd.Index, axis: str) -> None:
     """Refuse names that do not tell cells or genes apart."""
     if not names.is_unique:

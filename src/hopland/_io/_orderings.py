@@ -9,26 +9,30 @@ from anndata import AnnData
 from .._cells import Times
 from ._keys import CHN, DELOREAN, DELOREAN_PSEUDOTIME, PROJECTION, PSEUDOTIME
 from ._names import computed, obs_column
-from ._preprocessing import Preprocessing, transform_times
-from ._records import read, require
+from ._preprocessing import Preprocessing, read_preprocessing, transform_times
+from ._records import require
 
 
 @dataclass(frozen=True)
 class Ordering:
-    """A pseudotime. Only hopland's own have a recipe."""
+    """A pseudotime. Only hopland's own have a preprocessing."""
 
     values: np.ndarray  # NaN where a cell has none
-    recipe: Preprocessing | None
+    preprocessing: Preprocessing | None
     period: float | None
     has_prior: bool = False  # whether each cell was drawn toward its capture time, as DeLorean does
 
     def made_from(self, adata: AnnData) -> np.ndarray:
         """Which genes may have helped to make it."""
-        return np.ones(adata.n_vars, bool) if self.recipe is None else adata.var_names.isin(self.recipe.genes)
+        return (
+            np.ones(adata.n_vars, bool)
+            if self.preprocessing is None
+            else adata.var_names.isin(self.preprocessing.genes)
+        )
 
     def follow(self, setting: str, given: str | None) -> str | None:
         """Give the layer, time key or batch key that the user named, else the one that the fit used."""
-        return given if given is not None or self.recipe is None else getattr(self.recipe, setting)
+        return given if given is not None or self.preprocessing is None else getattr(self.preprocessing, setting)
 
 
 def default_ordering(adata: AnnData, preferred: str = PSEUDOTIME) -> str:
@@ -50,27 +54,32 @@ def read_ordering(adata: AnnData, key: str, period: float | None = None) -> Orde
     step = key.removesuffix("_pseudotime")
     if "sigma_tau" in _record(adata, step):
         period = period or require(adata, step).get("period")
-        return Ordering(values, read(adata, step, "recipe", Preprocessing), period, has_prior=True)
+        return Ordering(values, read_preprocessing(adata, step), period, has_prior=True)
     if "roots" in _record(adata, key) and _record(adata, CHN):
-        return Ordering(values, read(adata, CHN, "recipe", Preprocessing), period)
+        return Ordering(values, read_preprocessing(adata, CHN), period)
     return Ordering(values, None, period)
 
 
 def default_time_key(adata: AnnData, ordering: Ordering) -> str | None:
     """Name the capture times: those of the pseudotime's fit, else of any fit, else of the reference of a projection."""
-    recipes = [
-        ordering.recipe,
-        *(read(adata, step, "recipe", Preprocessing) for step in (CHN, DELOREAN) if _record(adata, step)),
+    fitted = [
+        ordering.preprocessing,
+        *(read_preprocessing(adata, step) for step in (CHN, DELOREAN) if _record(adata, step)),
     ]
-    keys = [*(recipe.time_key for recipe in recipes if recipe), computed(_record(adata, PROJECTION).get("time_key"))]
+    keys = [
+        *(preprocessing.time_key for preprocessing in fitted if preprocessing),
+        computed(_record(adata, PROJECTION).get("time_key")),
+    ]
     return next((str(key) for key in keys if key in adata.obs.columns), None)
 
 
-def capture_times(adata: AnnData, recipe: Preprocessing) -> Times:
+def capture_times(adata: AnnData, preprocessing: Preprocessing) -> Times:
     """Read the capture times of a fit, which must still be there."""
-    times = transform_times(adata, recipe)
+    times = transform_times(adata, preprocessing)
     if times is None:
-        raise ValueError(f"adata.obs[{recipe.time_key!r}] no longer holds the capture times of the fit. Put it back.")
+        raise ValueError(
+            f"adata.obs[{preprocessing.time_key!r}] no longer holds the capture times of the fit. Put it back."
+        )
     return times
 
 

@@ -21,14 +21,14 @@ def held_level(adata: AnnData, fit: Fit, gene: str, level: Level, gene_symbols: 
     if not (isinstance(level, Real) and np.isfinite(level)):
         check_choice(f"the level of {gene}", level, list(_STORED_LEVELS))
     name = adata.var_names[genes_named(adata, gene, gene_symbols)[0]]
-    if name in fit.recipe.dropped_genes:
+    if name in fit.preprocessing.dropped_genes:
         raise UnknownNameError(f"{gene!r} is not in the model and cannot be: it is constant or seen in one cell.")
-    if name not in fit.recipe.genes:
+    if name not in fit.preprocessing.genes:
         raise UnknownNameError(
             f"{gene!r} is not in the model. Include it with `hl.pp.select_genes(adata, include=[{name!r}])` or among "
             "the `regulators`, then run `hl.tl.chn_fit` again."
         )
-    position = int(np.argmax(fit.recipe.genes == name))
+    position = int(np.argmax(fit.preprocessing.genes == name))
     if isinstance(level, Real):
         return position, float(level)
     return position, float(computed(adata.uns[CHN][_STORED_LEVELS[str(level)]])[position])
@@ -39,7 +39,7 @@ def direct_effects(adata: AnnData, fit: Fit) -> np.ndarray | None:
     record = require(adata, CHN)
     if "regulation" not in record:
         return None
-    return between_genes(adata, REGULATION, fit.recipe.genes) * record["spread"] / record["spread"][:, None]
+    return between_genes(adata, REGULATION, fit.preprocessing.genes) * record["spread"] / record["spread"][:, None]
 
 
 def stored_perturbation(adata: AnnData, name: str) -> tuple[Record, int]:

@@ -12,6 +12,7 @@ from .._feedback import warn
 from ._design import read_batches
 from ._expression import expression
 from ._names import UnknownNameError, check_unique, listing, obs_column
+from ._records import read
 from ._time_labels import TimeScale
 
 
@@ -34,40 +35,47 @@ class Preprocessing:
         return replace(self, genes=self.genes[genes], batch_offsets=offsets)
 
 
-def transform(adata: AnnData, recipe: Preprocessing) -> Cells:
+def read_preprocessing(adata: AnnData, step: str) -> Preprocessing:
+    """Read how the fit in `uns[step]` read its AnnData."""
+    return read(adata, step, "recipe", Preprocessing)
+
+
+def transform(adata: AnnData, preprocessing: Preprocessing) -> Cells:
     """Read the genes of a fit from its own AnnData, a subset of its cells, or a query.
 
     Cells of a batch that the fit saw lose that batch's offsets; other cells are read as they are.
     """
-    cells = expression(adata, recipe.layer).genes(fitted_genes(adata, recipe))
-    if recipe.batch_offsets is None:
+    cells = expression(adata, preprocessing.layer).genes(fitted_genes(adata, preprocessing))
+    if preprocessing.batch_offsets is None:
         return cells
-    if recipe.batch_key not in adata.obs.columns:
-        _warn_of_new_batches(f"There is no adata.obs[{recipe.batch_key!r}] to give the cells' batches")
+    if preprocessing.batch_key not in adata.obs.columns:
+        _warn_of_new_batches(f"There is no adata.obs[{preprocessing.batch_key!r}] to give the cells' batches")
         return cells
-    batch, names = read_batches(adata, str(recipe.batch_key))
-    known = pd.Index(recipe.batch_names).get_indexer(pd.Index(names))
+    batch, names = read_batches(adata, str(preprocessing.batch_key))
+    known = pd.Index(preprocessing.batch_names).get_indexer(pd.Index(names))
     if (known < 0).any():
-        _warn_of_new_batches(f"The fit did not see {listing(names[known < 0])} in adata.obs[{recipe.batch_key!r}]")
-    return replace(cells, batch=batch, offsets=recipe.batch_offsets[known] * (known >= 0)[:, None])
+        _warn_of_new_batches(
+            f"The fit did not see {listing(names[known < 0])} in adata.obs[{preprocessing.batch_key!r}]"
+        )
+    return replace(cells, batch=batch, offsets=preprocessing.batch_offsets[known] * (known >= 0)[:, None])
 
 
-def transform_times(adata: AnnData, recipe: Preprocessing) -> Times | None:
+def transform_times(adata: AnnData, preprocessing: Preprocessing) -> Times | None:
     """Read the capture times on the scale of a fit; None if it had none, or these cells have none."""
-    if recipe.time_scale is None or recipe.time_key not in adata.obs.columns:
+    if preprocessing.time_scale is None or preprocessing.time_key not in adata.obs.columns:
         return None
-    times = Times.of(recipe.time_scale.read(obs_column(adata, str(recipe.time_key))))
+    times = Times.of(preprocessing.time_scale.read(obs_column(adata, str(preprocessing.time_key))))
     return times if times.known.any() else None
 
 
-def fitted_genes(adata: AnnData, recipe: Preprocessing) -> np.ndarray:
+def fitted_genes(adata: AnnData, preprocessing: Preprocessing) -> np.ndarray:
     """Positions in `var` of the genes of a fit."""
     check_unique(adata.var_names, "var")
-    columns = adata.var_names.get_indexer(pd.Index(recipe.genes))
+    columns = adata.var_names.get_indexer(pd.Index(preprocessing.genes))
     if (columns < 0).any():
         raise UnknownNameError(
             f"adata.var_names lacks {(columns < 0).sum()} of the {len(columns)} genes that the model was fitted on: "
-            f"{listing(recipe.genes[columns < 0])}. Keep those genes, or fit again without them."
+            f"{listing(preprocessing.genes[columns < 0])}. Keep those genes, or fit again without them."
         )
     return columns
 

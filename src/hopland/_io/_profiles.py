@@ -7,8 +7,11 @@ import numpy as np
 from anndata import AnnData
 
 from ._design import read_batches
+from ._keys import sd_key
 from ._names import computed
 from ._records import require
+
+_BY_LINEAGE = "_by_lineage"
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,9 @@ class StoredProfiles:
 
 def profile_slots(name: str, mean: np.ndarray, sd: np.ndarray) -> dict[str, np.ndarray]:
     """Name the entries of `varm` for genes × sets × grid, where the sets are all cells and then any lineages."""
-    slots = {name: mean[:, 0], f"{name}_sd": sd[:, 0]}
+    slots = {name: mean[:, 0], sd_key(name): sd[:, 0]}
     if mean.shape[1] > 1:
-        slots |= {f"{name}_by_lineage": mean[:, 1:], f"{name}_by_lineage_sd": sd[:, 1:]}
+        slots |= {name + _BY_LINEAGE: mean[:, 1:], sd_key(name + _BY_LINEAGE): sd[:, 1:]}
     return {key: np.ascontiguousarray(value) for key, value in slots.items()}
 
 
@@ -46,9 +49,9 @@ def read_profiles(adata: AnnData, step: str) -> StoredProfiles:
     if "profile_key" not in record:
         raise ValueError(f"adata.uns[{step!r}] holds no profiles. Name a result of `tl.delorean` or `tl.gene_trends`.")
     split = len(record["lineages"]) > 1
-    name, grid = record["profile_key"] + "_by_lineage" * split, np.asarray(record["grid"])
+    name, grid = record["profile_key"] + _BY_LINEAGE * split, np.asarray(record["grid"])
     mean, sd = (
-        np.asarray(computed(adata.varm[key])).reshape(adata.n_vars, -1, len(grid)) for key in (name, f"{name}_sd")
+        np.asarray(computed(adata.varm[key])).reshape(adata.n_vars, -1, len(grid)) for key in (name, sd_key(name))
     )
     support = np.asarray(record["support"])[slice(1, None) if split else slice(1)]
     lineages = np.asarray(record["lineages"]) if split else np.array([""], object)

@@ -14,6 +14,8 @@ from ._migrations import FORMAT_VERSION, migrated, tool_of
 
 T = TypeVar("T")
 
+_STORED_AS = {"preprocessing": "recipe"}  # fields of dataclasses that files know by another name
+
 
 class Record(dict):
     """The fields of `uns[step]` in the current format. One that is missing raises an error with the remedy."""
@@ -92,7 +94,7 @@ def same_result(one: AnnData, other: AnnData, step: str) -> bool:
 def encode(value: Any) -> Any:
     """Reduce dataclasses, mappings and lists to what h5ad and zarr can hold. `None` is left out."""
     if is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in fields(value)}
+        value = {_STORED_AS.get(field.name, field.name): getattr(value, field.name) for field in fields(value)}
     if isinstance(value, Mapping):
         return {key: encode(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
@@ -107,8 +109,8 @@ def _decode(value: Any, kind: Any) -> Any:
     if value is None:
         raise KeyError(kind)
     if isinstance(kind, type) and is_dataclass(kind):
-        hints = get_type_hints(kind)
-        return kind(**{field.name: _decode(value.get(field.name), hints[field.name]) for field in fields(kind)})
+        hints, names = get_type_hints(kind), [field.name for field in fields(kind)]
+        return kind(**{name: _decode(value.get(_STORED_AS.get(name, name)), hints[name]) for name in names})
     if kind is np.ndarray:
         return np.asarray(value)
     return kind(value) if kind in (bool, int, float, str) else value

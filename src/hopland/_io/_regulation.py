@@ -13,10 +13,10 @@ from .._regulation import Prior
 from ._genes import gene_mask
 from ._keys import CHN
 from ._names import UnknownNameError, as_mask, as_names, listing, unknown, var_column
-from ._preprocessing import Preprocessing
+from ._preprocessing import Preprocessing, read_preprocessing
 from ._records import require
 
-Edges: TypeAlias = pd.DataFrame | Iterable[tuple[str, str]]
+PriorEdges: TypeAlias = pd.DataFrame | Iterable[tuple[str, str]]
 Regulators: TypeAlias = str | Iterable[str] | np.ndarray | pd.Series
 
 _SIGN_COLUMNS = ("weight", "mor", "sign")  # as decoupler gives CollecTRI and DoRothEA
@@ -26,7 +26,7 @@ _SIGN_COLUMNS = ("weight", "mor", "sign")  # as decoupler gives CollecTRI and Do
 class Regulation:
     """What the directed part of a fit was made from."""
 
-    recipe: Preprocessing  # its genes are the possible targets
+    preprocessing: Preprocessing  # its genes are the possible targets
     sources: np.ndarray  # the names of the genes that may act on others
     listed: bool  # whether the user named them
     prior: np.ndarray | None  # edges × 2, names
@@ -47,8 +47,8 @@ def read_regulation(adata: AnnData) -> Regulation:
     record = require(adata, CHN)
     if "regulation" in record:
         return record.decode("regulation", Regulation)
-    recipe = record.decode("recipe", Preprocessing)
-    return Regulation(recipe, recipe.genes, False, None, None, 0.0)
+    preprocessing = read_preprocessing(adata, CHN)
+    return Regulation(preprocessing, preprocessing.genes, False, None, None, 0.0)
 
 
 def regulator_columns(adata: AnnData, regulators: Regulators, names: pd.Index) -> np.ndarray:
@@ -71,7 +71,7 @@ def regulator_columns(adata: AnnData, regulators: Regulators, names: pd.Index) -
     return columns
 
 
-def prior_edges(prior: Edges, names: pd.Index, var_names: pd.Index) -> tuple[np.ndarray, np.ndarray]:
+def prior_edges(prior: PriorEdges, names: pd.Index, var_names: pd.Index) -> tuple[np.ndarray, np.ndarray]:
     """Give directed edges (edges × 2 of `var_names`) and their signs. Plain pairs count in both directions."""
     table = pd.DataFrame(prior if isinstance(prior, pd.DataFrame) else list(prior))
     if table.shape[1] < 2:

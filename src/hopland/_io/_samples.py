@@ -9,8 +9,8 @@ from anndata import AnnData
 
 from .._cells import Times
 from .._trends import Experiment, crossed
-from ._colors import categorical
 from ._design import fitted_batches
+from ._labels import read_labels
 from ._names import listing, obs_column, unknown
 from ._time_labels import parse_times
 
@@ -28,15 +28,6 @@ class Conditions:
     sample_names: np.ndarray
 
 
-def read_labels(adata: AnnData, key: str) -> tuple[np.ndarray, np.ndarray]:
-    """Give each cell's position among the labels of a column, and those as text. An empty label is none, −1."""
-    column = obs_column(adata, key)
-    labels = categorical(column.astype(str).where(column.notna()) if column.dtype == object else column)
-    labels = labels.remove_unused_categories()
-    labels = labels.remove_categories([label for label in labels.categories if not str(label).strip()])
-    return labels.codes.astype(int), np.array([str(label) for label in labels.categories], object)
-
-
 def read_stages(adata: AnnData, time_key: str | None) -> Times:
     """Read the capture times. Without any, all cells have one and the same."""
     values = np.zeros(adata.n_obs) if time_key is None else parse_times(obs_column(adata, time_key))[0]
@@ -47,7 +38,7 @@ def read_samples(adata: AnnData, sample_key: str | None) -> np.ndarray:
     """Give each cell's sample. Without a key, there is one."""
     if sample_key is None:
         return np.zeros(adata.n_obs, int)
-    codes = read_labels(adata, sample_key)[0]
+    codes = read_labels(adata, sample_key).codes.astype(int)
     if (codes < 0).any():
         raise ValueError(
             f"adata.obs[{sample_key!r}] has no sample for {listing(adata.obs_names[codes < 0], 3)}. "
@@ -78,7 +69,8 @@ def read_conditions(
     placed: np.ndarray,
 ) -> Conditions:
     """Read the design of the cells that are `placed` and have a condition."""
-    codes, names = read_labels(adata, condition_key)
+    labels = read_labels(adata, condition_key)
+    codes, names = labels.codes, labels.categories.to_numpy(object)
     # A dose of 0 may be stored as 0.0.
     control = next((label for label in obs_column(adata, condition_key).dropna().unique() if label == control), control)
     if str(control) not in names:
@@ -104,13 +96,15 @@ def read_conditions(
     if sample_key is not None and (paired := np.bincount(label[first]) > 1).any():
         blocks.append(np.where(paired[label], label, -1))
     experiment = Experiment(condition, sample, np.array(blocks, int).reshape(len(blocks), len(sample)).T, times)
-    sample_names = names[condition[first]] if sample_key is None else read_labels(adata, sample_key)[1][label[first]]
+    if sample_key is None:
+        return Conditions(counted, experiment, names, names[condition[first]])
+    sample_names = read_labels(adata, sample_key).categories.to_numpy(object)[label[first]]
     return Conditions(counted, experiment, names, sample_names)
 
 
 def determines(adata: AnnData, keys: Sequence[str], key: str) -> bool:
     """Whether each value of the column `key` goes with one value of all the `keys`."""
-    frame = pd.DataFrame({name: read_labels(adata, name)[0] for name in {key, *keys}})
+    frame = pd.DataFrame({name: read_labels(adata, name).codes for name in {key, *keys}})
     return bool(frame.drop_duplicates()[key].is_unique)
 
 

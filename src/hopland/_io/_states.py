@@ -8,13 +8,11 @@ import scipy.sparse as sp
 from anndata import AnnData
 
 from .._cells import Cells
-from .._numerics import distinct_rows
-from .._states import SAMPLE_CELLS, SAMPLE_TILT, Landmarks, States, StateSpace
+from .._states import Landmarks, States, StateSpace
 from ._keys import COORDINATES, STATES
 from ._names import computed, unknown
-from ._preprocessing import Preprocessing, transform_times
-from ._records import read, read_slot
-from ._sample import sample_in_order, shuffle_by_name
+from ._preprocessing import Preprocessing
+from ._records import read
 from ._store import Result
 
 _MAX_DIMENSIONS = 1000
@@ -24,7 +22,7 @@ _MAX_DIMENSIONS = 1000
 class StateModel:
     """How cells get their states, and the landmarks among them."""
 
-    recipe: Preprocessing  # with the genes that the space reads
+    preprocessing: Preprocessing  # with the genes that the space reads
     use_rep: str | None  # the embedding that it reads instead
     mask: np.ndarray | None  # the genes that `mask_var` allowed
     space: StateSpace
@@ -35,17 +33,6 @@ class StateModel:
 def read_state_model(adata: AnnData) -> StateModel:
     """Read the stored model."""
     return read(adata, STATES, "model", StateModel)
-
-
-def read_states(adata: AnnData, model: StateModel) -> States:
-    """Read the states of the present cells. It takes no expression."""
-    z = np.asarray(read_slot(adata, STATES, "obsm", COORDINATES))
-    times = transform_times(adata, model.recipe)
-    stage = np.zeros(adata.n_obs, int) if times is None else times.stage
-    rows = sample_in_order(shuffle_by_name(adata), stage, SAMPLE_CELLS, None, SAMPLE_TILT)
-    times = None if times is None else times.before(model.return_time)
-    times = times if times is not None and times.known.any() else None
-    return States(z, times, rows[distinct_rows(z[rows], stage[rows])], model.landmarks)
 
 
 def states_result(model: StateModel, states: States) -> Result:

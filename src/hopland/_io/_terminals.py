@@ -8,22 +8,14 @@ import pandas as pd
 from anndata import AnnData
 from anndata.utils import make_index_unique
 
-from ._colors import categorical
 from ._keys import TERMINAL, TERMINAL_FOUND
-from ._names import CellNames, cells_named, listing, obs_column
+from ._labels import read_labels
+from ._names import CellNames, cells_named, listing
 from ._records import has, require
 
 TerminalStates: TypeAlias = str | Mapping[str, CellNames]
 
 MAX_STATES = 100
-
-
-def read_labels(adata: AnnData, key: str) -> pd.Categorical:
-    """Read a column of labels as text, without unused categories. An empty label is no label."""
-    labels = categorical(obs_column(adata, key)).remove_unused_categories()
-    text = pd.Index([str(label) for label in labels.categories], dtype=object)
-    categories = text[text.str.strip() != ""].unique()
-    return pd.Categorical.from_codes(np.r_[categories.get_indexer(text), -1][labels.codes], categories)
 
 
 def given_terminals(adata: AnnData, terminal_states: TerminalStates) -> pd.Categorical:

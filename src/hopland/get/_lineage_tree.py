@@ -5,8 +5,8 @@ import numpy as np
 from anndata import AnnData
 
 from .. import _io
-from .._flow import FatePredictor, branch_interval
-from .._io._tree import Tree, read_tree
+from .._flow import FatePredictor, Tree, branch_interval
+from .._io._orderings import read_ordering
 
 
 def lineage_tree(
@@ -46,7 +46,7 @@ def lineage_tree(
     """
     if not 0 < level < 1:
         raise ValueError(f"`level` must lie between 0 and 1, such as 0.9, not {level!r}.")
-    found = read_tree(adata, pseudotime_key, fates_key)
+    found = Tree.of(_io.read_fates(adata, fates_key), read_ordering(adata, pseudotime_key).values)
     names, branches, probabilities = np.array(found.names, object), found.branches, found.probabilities
     cells, time, draws = adata.obs_names[found.rows], found.pseudotime[found.rows], _draws(adata, fates_key, found)
 

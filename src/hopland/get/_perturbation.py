@@ -38,7 +38,7 @@ def perturbation(adata: AnnData, name: str, *, gene_symbols: str | None = None) 
     True
     """
     record, row = stored_perturbation(adata, name)
-    held = _io.read_fit(adata).recipe.genes[~np.isnan(record["levels"][row])]
+    held = _io.read_fit(adata).preprocessing.genes[~np.isnan(record["levels"][row])]
     columns = {"change": record["changes"][row], "held": pd.Index(record["genes"]).isin(held)}
     table = pd.DataFrame(columns, pd.Index(_io.shown_names(adata, record["genes"], gene_symbols), name="gene"))
     return table.sort_values("change", key=np.abs, ascending=False, kind="stable")

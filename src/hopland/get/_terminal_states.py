@@ -5,7 +5,6 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import _io
-from .._io._terminals import read_labels
 
 
 def terminal_states(adata: AnnData, *, gene_symbols: str | None = None) -> pd.DataFrame:
@@ -43,8 +42,8 @@ def terminal_states(adata: AnnData, *, gene_symbols: str | None = None) -> pd.Da
     record = _io.require(adata, _io.TERMINAL)
     for column in (_io.TERMINAL, _io.TERMINAL_FOUND):
         _io.read_slot(adata, _io.TERMINAL, "obs", column)
-    labels = read_labels(adata, _io.TERMINAL)
-    found = read_labels(adata, _io.TERMINAL_FOUND).set_categories(record["names"]).codes
+    labels = _io.read_labels(adata, _io.TERMINAL)
+    found = _io.read_labels(adata, _io.TERMINAL_FOUND).set_categories(record["names"]).codes
     markers = _io.shown_names(adata, record["markers"], gene_symbols)
     sizes, rows = np.bincount(found + 1, minlength=len(record["names"]) + 1), []
     for code in range(len(labels.categories)):

@@ -38,8 +38,8 @@ def timing(adata: AnnData, *, key: str = _io.DELOREAN) -> pd.DataFrame:
     >>> hl.get.timing(adata)["timing"].iloc[[0, -1]].tolist()
     ['ahead', 'behind']
     """
-    captured = capture_times(adata, _io.read(adata, key, "recipe", _io.Preprocessing)).values
-    columns = {name: _io.obs_column(adata, f"{key}_{name}") for name in ("pseudotime", "lower", "upper")}
+    captured = capture_times(adata, _io.read_preprocessing(adata, key)).values
+    columns = {name: _io.obs_column(adata, _io.delorean_column(key, name)) for name in ("pseudotime", "lower", "upper")}
     table = pd.DataFrame({"capture_time": captured} | columns)
     table["lead"] = table["pseudotime"] - captured
     table["lead_in_sigmas"] = _io.read(adata, key, "model", Model).lead_in_sigmas(

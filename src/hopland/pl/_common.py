@@ -19,7 +19,8 @@ from matplotlib.patheffects import withStroke
 from matplotlib.typing import ColorType
 
 from .. import _io
-from .._io._colors import categorical, palette
+from .._io._colors import palette
+from .._io._labels import categorical
 
 Drawn: TypeAlias = Figure | Axes | list[Axes] | None
 

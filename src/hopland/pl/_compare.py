@@ -12,7 +12,7 @@ from .. import _io
 from .._io._colors import palette
 from .._io._lineages import read_lineages
 from .._io._orderings import read_ordering
-from .._io._samples import read_labels, read_samples
+from .._io._samples import read_samples
 from .._trends import adjusted, sample_average
 from ..get._comparison import comparison
 from ._common import INK, Drawn, finish, legend, panels, plain, shortened, shown_cells, tidy
@@ -158,7 +158,8 @@ def _gene_curves(
     times, rows = read_ordering(adata, record["pseudotime_key"]).values, shown_cells(adata.n_obs)
     rows = rows[~np.isnan(times[rows])]
     times, x = times[rows], _io.expression(adata, record.get("layer")).genes(columns).take(rows)
-    codes, names = read_labels(adata, record["condition_key"])
+    labels = _io.read_labels(adata, record["condition_key"])
+    codes, names = labels.codes, labels.categories.to_numpy(object)
     members = {name: np.isin(codes[rows], np.flatnonzero(names == name)) for name in record["conditions"]}
     sample = read_samples(adata, record.get("sample_key"))[rows]
     lineages = read_lineages(adata, record.get("lineage_key"))

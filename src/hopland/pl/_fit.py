@@ -65,13 +65,13 @@ def fit(
     >>> hl.tl.chn_fit(adata, "time")
     >>> loss, energy, error = hl.pl.fit(adata, show=False)
     """
-    record, recipe = _io.require(adata, _io.CHN), _io.read(adata, _io.CHN, "recipe", _io.Preprocessing)
+    record, preprocessing = _io.require(adata, _io.CHN), _io.read_preprocessing(adata, _io.CHN)
     painters: dict[str, Callable[[Axes], None]] = {}
     if len(record.get("loss", ())):
         painters["loss"] = lambda ax: _draw_loss(ax, record["loss"])
-    painters["energy"] = lambda ax: _draw_energy(ax, adata, recipe)
+    painters["energy"] = lambda ax: _draw_energy(ax, adata, preprocessing)
     if "stages" in record:
-        painters["error"] = lambda ax: _draw_errors(ax, record["stages"], recipe)
+        painters["error"] = lambda ax: _draw_errors(ax, record["stages"], preprocessing)
     if (fates_key != _io.FATES or _io.has(adata, fates_key)) and "simulated" in _io.require(adata, fates_key):
         painters["fates"] = lambda ax: _draw_fates(ax, adata, fates_key)
     kinds = list(painters) if kind is None else as_list(kind)
@@ -90,8 +90,8 @@ def _draw_loss(ax: Axes, loss: np.ndarray) -> None:
     ax.set(xlabel="step", ylabel="loss")
 
 
-def _draw_energy(ax: Axes, adata: AnnData, recipe: _io.Preprocessing) -> None:
-    energy, times = _io.obs_column(adata, _io.ENERGY).to_numpy(), _io.transform_times(adata, recipe)
+def _draw_energy(ax: Axes, adata: AnnData, preprocessing: _io.Preprocessing) -> None:
+    energy, times = _io.obs_column(adata, _io.ENERGY).to_numpy(), _io.transform_times(adata, preprocessing)
     if times is None:
         ax.hist(energy, 40, color=_FITTED)
         ax.set(xlabel="energy", ylabel="cells")
@@ -103,16 +103,16 @@ def _draw_energy(ax: Axes, adata: AnnData, recipe: _io.Preprocessing) -> None:
     ax.vlines(stages, lower, upper, color=_FITTED, linewidth=6)
     ax.plot(stages, median, "o-", color=INK, markerfacecolor="white", markersize=5, linewidth=0.8)
     ax.set_ylabel("energy")
-    _name_stages(ax, times.stage_times, recipe)
+    _name_stages(ax, times.stage_times, preprocessing)
 
 
-def _draw_errors(ax: Axes, stages: Mapping[str, Any], recipe: _io.Preprocessing) -> None:
+def _draw_errors(ax: Axes, stages: Mapping[str, Any], preprocessing: _io.Preprocessing) -> None:
     places = np.arange(len(stages["time"]) - 1)
     ax.bar(places - 0.19, stages["error_standing_still"][1:], 0.38, color=_BASELINE, label="standing still")
     ax.bar(places + 0.19, stages["error"][1:], 0.38, color=_FITTED, label="network")
     ax.set_ylabel("distance to the real cells")
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, borderaxespad=0)
-    _name_stages(ax, stages["time"][1:], recipe)
+    _name_stages(ax, stages["time"][1:], preprocessing)
 
 
 def _draw_fates(ax: Axes, adata: AnnData, key: str) -> None:
@@ -141,12 +141,12 @@ def _draw_fates(ax: Axes, adata: AnnData, key: str) -> None:
         ax.legend(loc="upper left", frameon=False, fontsize=8, markerscale=0.6)
 
 
-def _name_stages(ax: Axes, times: np.ndarray, recipe: _io.Preprocessing) -> None:
-    scale = recipe.time_scale
+def _name_stages(ax: Axes, times: np.ndarray, preprocessing: _io.Preprocessing) -> None:
+    scale = preprocessing.time_scale
     known = {} if scale is None else dict(zip(scale.values, scale.labels, strict=True))
     labels = [plain(known.get(time, f"{time:.4g}")) for time in times]
     ax.set_xticks(range(len(labels)), labels)
     if len(labels) * max(map(len, labels), default=0) > _MAX_LETTERS:
         for label in ax.get_xticklabels():
             label.set(rotation=45, ha="right", rotation_mode="anchor")
-    ax.set_xlabel(plain(recipe.time_key))
+    ax.set_xlabel(plain(preprocessing.time_key))

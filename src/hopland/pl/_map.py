@@ -28,15 +28,15 @@ class Map:
     def of(cls, adata: AnnData, basis: str | None, max_cells: int = MAX_POINTS) -> Self:
         """Use the named embedding. The default is the landscape, else a UMAP, else the states laid flat."""
         rows = shown_cells(adata.n_obs, max_cells)
-        basis = basis or next((key for key in (_io.LANDSCAPE, "umap") if f"X_{key}" in adata.obsm), None)
+        basis = basis or next((key for key in (_io.LANDSCAPE, "umap") if _io.positions_key(key) in adata.obsm), None)
         if basis is None:
             z = np.asarray(_io.read_slot(adata, _io.STATES, "obsm", _io.COORDINATES))
             return cls(rows, quick_layout(z[rows]))
         key = basis.removeprefix("X_")
         # A missing landscape counts as one, so that its error names the call to make.
-        if has_surface(adata, key) or (key == _io.LANDSCAPE and f"X_{key}" not in adata.obsm):
+        if has_surface(adata, key) or (key == _io.LANDSCAPE and _io.positions_key(key) not in adata.obsm):
             scene = Scene.of(adata, [], Lookup(), key=key)
-            return cls(rows, read_embedding(adata, f"X_{key}")[rows], scene, key)
+            return cls(rows, read_embedding(adata, _io.positions_key(key))[rows], scene, key)
         return cls(rows, read_embedding(adata, basis)[rows])
 
     def draw(self, ax: Axes, *, shaded: bool = True) -> None:

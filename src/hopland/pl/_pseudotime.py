@@ -73,20 +73,21 @@ def pseudotime(
     """
     key = pseudotime_key or default_ordering(adata, DELOREAN_PSEUDOTIME)
     ordering, step = read_ordering(adata, key), key.removesuffix("_pseudotime")
-    if ordering.recipe is None or ordering.recipe.time_scale is None:
+    if ordering.preprocessing is None or ordering.preprocessing.time_scale is None:
         raise ValueError(
             f"adata.obs[{key!r}] is not from a fit with capture times. Run `hl.tl.delorean`, or give `hl.tl.chn_fit` "
             f"a `time_key`. Without times, draw it with `hl.pl.landscape(adata, color={key!r})`."
         )
     rows = shown_cells(adata.n_obs)
-    times, values = capture_times(adata, ordering.recipe)[rows], ordering.values[rows]
+    times, values = capture_times(adata, ordering.preprocessing)[rows], ordering.values[rows]
     colors = [
-        coloring(adata, name, rows, Lookup(ordering.recipe.layer, gene_symbols, use_raw)) for name in as_list(color)
+        coloring(adata, name, rows, Lookup(ordering.preprocessing.layer, gene_symbols, use_raw))
+        for name in as_list(color)
     ]
 
-    model = _io.read(adata, step, "model", Model) if f"{step}_lower" in adata.obs.columns else None
+    model = _io.read(adata, step, "model", Model) if _io.delorean_column(step, "lower") in adata.obs.columns else None
     axis = Axis(np.array([0.0, 1.0])) if model is None else model.axis
-    spaced, scale = axis.of_cells(times), ordering.recipe.time_scale
+    spaced, scale = axis.of_cells(times), ordering.preprocessing.time_scale
     position, width = _fanned(spaced, values)
     position, ticks = axis.to_time(position), _ticks(times, scale)
     untimed = {} if times.known.all() else {float(axis.to_time(np.array(_without_time(spaced)))): "none"}
@@ -143,5 +144,5 @@ def _ticks(times: Times, scale: TimeScale) -> dict[float, str]:
 
 
 def _intervals(ax: Axes, adata: AnnData, key: str, rows: np.ndarray, position: np.ndarray) -> None:
-    lower, upper = (_io.obs_column(adata, f"{key}_{end}").to_numpy()[rows] for end in ("lower", "upper"))
+    lower, upper = (_io.obs_column(adata, _io.delorean_column(key, end)).to_numpy()[rows] for end in ("lower", "upper"))
     ax.vlines(position, lower, upper, color="0.5", linewidth=float(np.clip(120 / len(rows), 0.35, 1.2)), zorder=1)

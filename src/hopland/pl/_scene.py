@@ -11,7 +11,7 @@ from anndata import AnnData
 from matplotlib.figure import Figure
 
 from .. import _io
-from .._io._colors import categorical
+from .._io._labels import categorical
 from .._io._landscape import has_surface, read_attractors, read_embedding, read_landscape, read_surface
 from .._landscape import Landscape, Surface, central_point
 from ._common import Coloring, Lookup, coloring, shown_cells
@@ -62,7 +62,7 @@ class Scene:
     ) -> Self:
         """Read everything, so that a missing step raises before any figure is opened."""
         fitted = _fitted(adata, reference, key, needs_model=bool(tree or flow or attractors))
-        surface, positions = read_surface(fitted, key), read_embedding(adata, f"X_{key}")
+        surface, positions = read_surface(fitted, key), read_embedding(adata, _io.positions_key(key))
         if path is not None and not (isinstance(path, pd.DataFrame) and {"x", "y"} <= set(path.columns)):
             raise ValueError("`path` must be the table that `hl.tl.transition_path(adata, source, target)` returns.")
         rows, fates_key = shown_cells(adata.n_obs), attractors if isinstance(attractors, str) else _io.FATES
@@ -82,7 +82,7 @@ class Scene:
 
 def _fitted(adata: AnnData, reference: AnnData | None, key: str, *, needs_model: bool) -> AnnData:
     """Give the object that holds the landscape, and refuse a pair whose positions are on different maps."""
-    is_query = _io.has(adata, _io.PROJECTION) and not _io.has(adata, key) and f"X_{key}" in adata.obsm
+    is_query = _io.has(adata, _io.PROJECTION) and not _io.has(adata, key) and _io.positions_key(key) in adata.obsm
     if reference is None:
         if is_query and (needs_model or not has_surface(adata, key)):
             raise ValueError(
@@ -105,7 +105,7 @@ def _tree_edges(adata: AnnData, key: str, pseudotime_key: str) -> np.ndarray:
     while len(ends) > _MAX_EDGES:
         is_inner = (np.bincount(ends.ravel())[ends] > 1).all(axis=1)
         ends = ends[is_inner] if 0 < is_inner.sum() < len(ends) else ends[:_MAX_EDGES]
-    return read_embedding(adata, f"X_{key}")[ends]
+    return read_embedding(adata, _io.positions_key(key))[ends]
 
 
 def _flow_lines(adata: AnnData, model: Landscape) -> list[np.ndarray]:

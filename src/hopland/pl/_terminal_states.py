@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 
 from .. import _io
 from .._io._colors import palette
-from .._io._terminals import read_labels
 from .._landscape import central_point
 from .._numerics import group_means, sample_rows
 from ..get._terminal_states import terminal_states as describe
@@ -85,7 +84,7 @@ def terminal_states(
     kinds = ["map", "markers"][: 2 if ax is None else 1] if kind is None else as_list(kind)
     for name in kinds:
         _io.check_choice("kind", name, ("map", "markers"))
-    table, labels, plane = describe(adata), read_labels(adata, _io.TERMINAL), Map.of(adata, basis)
+    table, labels, plane = describe(adata), _io.read_labels(adata, _io.TERMINAL), Map.of(adata, basis)
     if table.empty:
         raise ValueError(f"There is nothing to draw: adata.obs[{_io.TERMINAL!r}] has no labels.")
     lookup = Lookup.of_fit(adata, gene_symbols=gene_symbols)

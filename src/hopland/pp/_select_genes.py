@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .. import _io
-from .._io._inputs import CANDIDATE_GENES
+from .. import _inputs, _io
 from .._numerics import one_blas_thread
 
 
@@ -63,8 +62,8 @@ def select_genes(
     _io.check_at_least(1, n_top_genes=n_top_genes)
     _io.expression(adata, layer)
     forced = _io.genes_named(adata, include, gene_symbols)
-    inputs = _io.read_inputs(
-        adata, time_key, layer, batch_key, include=forced, n_genes=max(n_top_genes, CANDIDATE_GENES)
+    inputs = _inputs.read_inputs(
+        adata, time_key, layer, batch_key, include=forced, n_genes=max(n_top_genes, _inputs.CANDIDATE_GENES)
     )
     names = _io.require(adata, _io.TERMINAL)["markers"].T.ravel() if _io.has(adata, _io.TERMINAL) else []
     markers = inputs.positions(adata.var_names.get_indexer(pd.Index(names, dtype=object)))

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .. import _io
+from .. import _inputs, _io
 from .._feedback import log
 from .._flow import Flow
 from .._hopfield import Network, Training, stage_errors
-from .._io._regulation import Edges, Regulation, Regulators, prior_edges, regulator_columns
+from .._io._regulation import PriorEdges, Regulation, Regulators, prior_edges, regulator_columns
 from .._io._root import note_iroot, root_groups, stored_roots
 from .._io._terminals import TerminalStates, given_terminals, storable, users_terminals
 from .._numerics import Device, Seed, in_threads, most_central, namespace, one_blas_thread
@@ -39,7 +39,7 @@ def chn_fit(
     terminal_states: TerminalStates | None = None,
     growth_key: str | None = None,
     regulators: Regulators | None = None,
-    prior: Edges | None = None,
+    prior: PriorEdges | None = None,
     prior_strength: float = 0.75,
     gene_symbols: str | None = None,
     device: Device = None,
@@ -152,7 +152,7 @@ def chn_fit(
         )
     known, sign = (None, None) if prior is None else prior_edges(prior, symbols, adata.var_names)
     inputs = source.read(adata, np.r_[listed, [] if chosen is None else chosen].astype(int))
-    _io.check_times(inputs)
+    _inputs.check_times(inputs)
 
     placed = fit_states(adata, source, inputs)
     states, root_given = placed.states, root is not None or (follows and stored_roots(adata)[1])
@@ -174,7 +174,7 @@ def chn_fit(
     if given is not None and not isinstance(terminal_states, Mapping):
         ends = keeping_colors(adata, ends, str(terminal_states or _io.TERMINAL))
 
-    markers = pd.Index(inputs.recipe.genes).get_indexer(ends.record["markers"].T.ravel())
+    markers = pd.Index(inputs.preprocessing.genes).get_indexer(ends.record["markers"].T.ravel())
     sources = inputs.positions(listed)
     if regulators is not None and not len(sources):
         raise ValueError("None of the `regulators` varies between cells, or `mask_var` leaves them all out.")
@@ -182,10 +182,12 @@ def chn_fit(
     modelled = inputs.genes(np.union1d(selected, sources))
     _io.check_enough_genes(modelled.cells.n_genes)
     log(f"genes: the network models {modelled.cells.n_genes:,}")
-    acting = modelled.recipe.genes if regulators is None else inputs.recipe.genes[sources]
-    regulation = Regulation(inputs.recipe, acting, regulators is not None, known, sign, prior_strength)
-    training = Training(modelled.mean, modelled.sd, _modelled_edges(regulation, modelled.recipe.genes), prior_strength)
-    regulated = Regulated(regulation, inputs.recipe.genes, inputs.sample, states, flow.chain)
+    acting = modelled.preprocessing.genes if regulators is None else inputs.preprocessing.genes[sources]
+    regulation = Regulation(inputs.preprocessing, acting, regulators is not None, known, sign, prior_strength)
+    training = Training(
+        modelled.mean, modelled.sd, _modelled_edges(regulation, modelled.preprocessing.genes), prior_strength
+    )
+    regulated = Regulated(regulation, inputs.preprocessing.genes, inputs.sample, states, flow.chain)
     train = partial(training.fit, modelled.sample, flow, xp if device else namespace(inputs.cells.device))
     jobs: list[Callable[[], Any]] = [train, lambda: regulated.estimate]
     (network, loss), estimate = in_threads(lambda job: job(), jobs, "Fitting")
@@ -230,7 +232,7 @@ def _fit_as_published(
     for name, value in options.items():
         if value is not None:
             raise ValueError(f'The published fit takes no `{name}`. Leave out `method="paper"`.')
-    inputs = _io.prepare(
+    inputs = _inputs.prepare(
         adata,
         time_key=source.time_key,
         layer=source.layer,
@@ -256,7 +258,7 @@ def _fit_as_published(
 
 def _result(
     adata: AnnData,
-    inputs: _io.Inputs,
+    inputs: _inputs.Inputs,
     network: Network,
     denoised: np.ndarray,
     record: dict[str, Any],
@@ -265,7 +267,7 @@ def _result(
 ) -> _io.Result:
     energy, times = inputs.cells.gather(network.energy), inputs.times
     record |= {
-        "recipe": inputs.recipe,
+        "recipe": inputs.preprocessing,
         "iroot": note_iroot(adata),
         "span": 1.0 if times is None else float(np.ptp(times.stage_times)),
         "lowest": inputs.sample.min(axis=0),

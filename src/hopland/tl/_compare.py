@@ -12,7 +12,6 @@ from .._feedback import log, warn
 from .._io._lineages import query_lineages, read_lineages
 from .._io._orderings import default_ordering, default_time_key, read_ordering
 from .._io._records import keys_of
-from .._io._sample import shuffle_by_name
 from .._io._samples import Conditions, determines, read_conditions
 from .._io._states import read_state_model
 from .._numerics import indicator, one_blas_thread
@@ -134,7 +133,7 @@ def compare(
             "`hl.tl.pseudotime` with its defaults, or fit the control alone and use `hl.tl.project`."
         )
 
-    counted, order = design.counted, shuffle_by_name(adata)
+    counted, order = design.counted, _io.shuffle_by_name(adata)
     pseudotime, fates = values[counted], lineages.probability[counted]
     regions = _trends.Regions.of(pseudotime, fates, (np.cumsum(counted) - 1)[order[counted[order]][:_CLUSTERED_CELLS]])
     found = _trends.differences(cells, counted, design.experiment, regions, pseudotime, fates, log_depth[counted])
@@ -171,7 +170,7 @@ def _states_with_offsets_in(adata: AnnData) -> np.ndarray | None:
     if not _io.has(adata, _io.STATES) or (model := read_state_model(adata)).use_rep is not None:
         return None
     log("the fit evened out the samples, so the cells are placed again with their differences left in")
-    return _io.transform(adata, replace(model.recipe, batch_offsets=None)).gather(model.space.transform)
+    return _io.transform(adata, replace(model.preprocessing, batch_offsets=None)).gather(model.space.transform)
 
 
 def _check_not_confounded(design: Conditions, batch_keys: list[str]) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from anndata import AnnData
 
 from .. import _delorean as core
-from .. import _gp, _io
+from .. import _gp, _inputs, _io
 from .._io._design import read_design
 from .._io._lineages import query_lineages, read_lineages
 from .._io._profiles import batch_columns, profile_slots
@@ -167,7 +167,7 @@ def delorean(
         )
     everything = _io.expression(adata, layer)
     xp = namespace(device or everything.device)
-    inputs = _io.prepare(
+    inputs = _inputs.prepare(
         adata,
         time_key=time_key,
         layer=layer,
@@ -191,7 +191,7 @@ def delorean(
         x = cells.take(np.arange(cells.n_cells))
         draws = core.sample_posterior(x, times, lineages.probability, estimate, n_chains, n_draws, rng)
         obs, genes = draws.placement(level)._asdict() | draws.diagnostics(), draws.genes
-        obsm[f"{key_added}_draws"] = draws.pooled
+        obsm[_io.delorean_column(key_added, "draws")] = draws.pooled
 
     position = axis.to_position(obs["pseudotime"])
     grid = _gp.profile_grid(
@@ -202,7 +202,11 @@ def delorean(
     basis = _gp.Basis.over(span, settings.length_scale, settings.period)
     trends = _gp.smooth_sample(everything, rows, position[rows], weights, covariates, basis, grid)
     genes.write_into(trends, cells.columns, estimate.model.grid, grid)
-    var = {"psi": trends.psi[:, 0], "omega": trends.omega[:, 0], "fitted": adata.var_names.isin(inputs.recipe.genes)}
+    var = {
+        "psi": trends.psi[:, 0],
+        "omega": trends.omega[:, 0],
+        "fitted": adata.var_names.isin(inputs.preprocessing.genes),
+    }
 
     stages = estimate.model.by_stage()
     record |= vars(settings) | {
@@ -210,14 +214,14 @@ def delorean(
         "stages": stages,
         "method": method,
         "level": level,
-        "recipe": inputs.recipe,
+        "recipe": inputs.preprocessing,
         "layer": layer,
         "lineage_key": lineage_key,
         "lineages": lineages.names,
         "grid": axis.to_time(grid),
         "support": _gp.support(grid, position[rows], weights, settings.period),
-        "pseudotime_key": f"{key_added}_pseudotime",
-        "profile_key": f"{key_added}_profile",
+        "pseudotime_key": _io.delorean_column(key_added, "pseudotime"),
+        "profile_key": _io.delorean_column(key_added, "profile"),
     }
     varm = profile_slots(record["profile_key"], trends.mean, trends.sd)
     slots = {"obs": _named(key_added, obs), "obsm": obsm, "var": _named(key_added, var), "varm": varm}
@@ -233,8 +237,8 @@ def place(
     Their capture times count only if they keep the reference's pace. Otherwise expression alone places them,
     so that their labels cannot hide a delay.
     """
-    record, recipe = _io.require(reference, key), _io.read(reference, key, "recipe", _io.Preprocessing)
-    cells, times = _io.transform(query, recipe), _io.transform_times(query, recipe)
+    record, preprocessing = _io.require(reference, key), _io.read_preprocessing(reference, key)
+    cells, times = _io.transform(query, preprocessing), _io.transform_times(query, preprocessing)
     lineages = query_lineages(query, record.get("lineage_key"), obsm or {}).aligned(np.asarray(record["lineages"]))
     locate = partial(_io.read(reference, key, "model", core.Model).place, cells, level=float(record["level"]))
     if times is not None:
@@ -245,4 +249,4 @@ def place(
 
 
 def _named(key: str, columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return {f"{key}_{name}": values for name, values in columns.items()}
+    return {_io.delorean_column(key, name): values for name, values in columns.items()}

@@ -4,7 +4,8 @@ import numpy as np
 from anndata import AnnData
 
 from .. import _io
-from .._io._tree import read_tree
+from .._flow import Tree
+from .._io._orderings import read_ordering
 from .._numerics import Seed, group_means, one_blas_thread
 from .._regulation import branch_drivers
 from ._regulation import Regulated, chain_of_fates
@@ -56,7 +57,7 @@ def drivers(
     2
     """
     _io.check_at_least(2, n_resamples=n_resamples)
-    tree = read_tree(adata, pseudotime_key, fates_key)
+    tree = Tree.of(_io.read_fates(adata, fates_key), read_ordering(adata, pseudotime_key).values)
     if not tree.branches:
         raise ValueError("There is only one fate, and so no branch. `hl.tl.perturb` ranks the genes that block it.")
     states, chain, earlier = chain_of_fates(adata, fates_key)

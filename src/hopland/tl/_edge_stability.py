@@ -3,7 +3,7 @@
 import numpy as np
 from anndata import AnnData
 
-from .. import _io
+from .. import _inputs, _io
 from .._flow import Flow
 from .._io._edges import has_direction
 from .._io._network import between_genes
@@ -56,13 +56,13 @@ def edge_stability(
     """
     _io.check_at_least(1, n_resamples=n_resamples)
     fit = _io.read_fit(adata)
-    rng, cells = np.random.default_rng(rng), _io.transform(adata, fit.recipe)
-    times = _io.transform_times(adata, fit.recipe)
-    if fit.recipe.time_key is not None and (times is None or len(times.stage_times) < 2):
-        raise ValueError(f"Fitting again needs two or more of the times in adata.obs[{fit.recipe.time_key!r}].")
+    rng, cells = np.random.default_rng(rng), _io.transform(adata, fit.preprocessing)
+    times = _io.transform_times(adata, fit.preprocessing)
+    if fit.preprocessing.time_key is not None and (times is None or len(times.stage_times) < 2):
+        raise ValueError(f"Fitting again needs two or more of the times in adata.obs[{fit.preprocessing.time_key!r}].")
     flow = flow_to(adata, None, rng)[0]
     sample = cells.take(flow.states.sample)
-    _io.check_unchanged(adata, flow.states.sample, sample)
+    _inputs.check_unchanged(adata, flow.states.sample, sample)
 
     def comes_back(job: tuple[Flow, np.ndarray, np.random.Generator]) -> np.ndarray:
         resampled, drawn, rng = job

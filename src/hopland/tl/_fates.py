@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .. import _io
+from .. import _inputs, _io
 from .._cells import Cells
 from .._feedback import log, warn
 from .._flow import FatePredictor, Fates
@@ -89,18 +89,18 @@ def fates(
     ['A', 'B', 'C']
     """
     columns = [_io.fate_column(key_added, part) for part in ("", "entropy", "unassigned")]
-    _io.check_key(adata, key_added, _io.FATES, obs=columns, obsm=[key_added, f"{key_added}_sd"])
+    _io.check_key(adata, key_added, _io.FATES, obs=columns, obsm=[key_added, _io.sd_key(key_added)])
     _io.check_at_least(1, n_runs=n_runs)
     if n_runs > _MOST_RUNS:
         raise ValueError(f"`n_runs` is {n_runs:,}, and the limit is {_MOST_RUNS:,}. It does not change the fates.")
     fit, rng = _io.read_fit(adata), np.random.default_rng(rng)
-    cells = _io.transform(adata, fit.recipe)
+    cells = _io.transform(adata, fit.preprocessing)
     xp = namespace(device or cells.device)
     if name_by is not None:
         _io.obs_column(adata, name_by)
     flow, names, earlier = flow_to(adata, terminal_states, rng)
     sample = cells.take(flow.states.sample)
-    _io.check_unchanged(adata, flow.states.sample, sample)
+    _inputs.check_unchanged(adata, flow.states.sample, sample)
 
     predictor = FatePredictor.fit(flow, rng)
     predicted = Fates(*flow.states.cells.gather(predictor.predict))
@@ -153,7 +153,7 @@ def _report(predicted: Fates, names: list[str], key: str) -> None:
 def _slots(adata: AnnData, predicted: Fates, names: list[str], key: str) -> dict[str, Any]:
     frame = partial(pd.DataFrame, index=adata.obs_names, columns=names, copy=False)
     return {
-        "obsm": {key: frame(predicted.probabilities), f"{key}_sd": frame(predicted.sd)},
+        "obsm": {key: frame(predicted.probabilities), _io.sd_key(key): frame(predicted.sd)},
         "obs": {
             _io.fate_column(key): pd.Categorical.from_codes(_likeliest(predicted), pd.Index(names)),
             _io.fate_column(key, "entropy"): predicted.entropy,

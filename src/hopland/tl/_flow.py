@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .. import _io
+from .. import _inputs, _io
 from .._feedback import log
 from .._flow import Flow, Peaks, marker_genes
 from .._geodesic import far_end, origins
 from .._io._colors import borrowed_colors
 from .._io._root import note_iroot, root_groups, stored_roots
-from .._io._terminals import TerminalStates, given_terminals, read_labels, storable
+from .._io._terminals import TerminalStates, given_terminals, storable
 from .._numerics import most_central
 from .._states import States
 from ._states import Source, current_states
@@ -94,7 +94,7 @@ def found_terminals(states: States, roots: np.ndarray, n_states: int | None = No
 def terminal_result(
     adata: AnnData,
     flow: Flow,
-    inputs: _io.Inputs,
+    inputs: _inputs.Inputs,
     names: list[str] | None,
     rng: np.random.Generator,
     *,
@@ -104,7 +104,7 @@ def terminal_result(
 ) -> _io.Result:
     """Describe the flow's terminal states for storing. Without `names`, each is called after its best marker."""
     elsewhere = flow.terminal[inputs.sample_rows] < 0
-    markers = inputs.recipe.genes[marker_genes(inputs.sample, flow.terminal_means(inputs.sample), elsewhere)]
+    markers = inputs.preprocessing.genes[marker_genes(inputs.sample, flow.terminal_means(inputs.sample), elsewhere)]
     names, colors = names or storable(_io.shown_names(adata, markers[:, 0], gene_symbols)), {}
     if name_by is not None:
         fate = flow.chain.fate_probabilities.argmax(axis=1)[flow.states.landmark]
@@ -139,7 +139,7 @@ def named_by(
     A fate takes the commonest label of its terminal cells. If few of those are labelled, it takes the commonest of
     the labels whose cells it mostly holds, and if there is none it keeps its name.
     """
-    labels = read_labels(adata, key)
+    labels = _io.read_labels(adata, key)
     known = labels.codes >= 0
     if not known.any():
         raise ValueError(f"adata.obs[{key!r}] has no labels.")

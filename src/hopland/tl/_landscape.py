@@ -6,7 +6,7 @@ import numpy as np
 from anndata import AnnData
 from scipy.spatial import KDTree
 
-from .. import _io
+from .. import _inputs, _io
 from .._cells import Cells
 from .._geodesic import order_cells
 from .._io._landscape import read_embedding, read_landscape
@@ -72,7 +72,9 @@ def landscape(
     >>> adata.obsm["X_landscape"].shape
     (900, 2)
     """
-    _io.check_key(adata, key_added, _io.LANDSCAPE, obsm=[f"X_{key_added}"], obs=[f"{key_added}_height"])
+    _io.check_key(
+        adata, key_added, _io.LANDSCAPE, obsm=[_io.positions_key(key_added)], obs=[_io.height_column(key_added)]
+    )
     _check_options(adata, method, basis)
     fit = _io.read_fit(adata)
     given = None if basis is None else read_embedding(adata, basis)
@@ -82,15 +84,17 @@ def landscape(
     record: dict[str, Any] = {"method": method, "basis": basis}
     earlier: list[_io.Result] = []
     if method == "paper":
-        encoder, decoder = fit_exact_gplvm(_distinct(_io.fitted_sample(adata, fit.recipe, adata.n_obs, rng)[1]))
-        points = _io.transform(adata, fit.recipe).gather(encoder)
+        encoder, decoder = fit_exact_gplvm(
+            _distinct(_inputs.fitted_sample(adata, fit.preprocessing, adata.n_obs, rng)[1])
+        )
+        points = _io.transform(adata, fit.preprocessing).gather(encoder)
         surface = Surface.over(points, lambda at: fit.network.energy(decoder(at)), size=31, margin=0.25)
         height, built_on = fit.network.energy(decoder(points)), [_io.CHN]
     else:
         _, states, earlier = current_states(adata)
         rows = _sample(states, rng)
-        expression, z = _io.transform(adata, fit.recipe).take(rows), _distinct(states.z[rows])
-        _io.check_unchanged(adata, rows, expression)
+        expression, z = _io.transform(adata, fit.preprocessing).take(rows), _distinct(states.z[rows])
+        _inputs.check_unchanged(adata, rows, expression)
         gplvm = fit_gplvm(z, _pseudotime(adata, states, rows)) if given is None else fit_to_embedding(z, given[rows])
         posterior = Posterior.fit(gplvm.gp, gplvm.points, expression, with_trend=given is None)
         encoder, decoder = gplvm.encoder, posterior.decoder
@@ -99,7 +103,7 @@ def landscape(
         height, built_on = surface.height(points), [_io.CHN, _io.STATES]
         record["encodes_states"] = True
     record["model"] = Landscape(encoder, decoder, surface)
-    slots = {"obsm": {f"X_{key_added}": points}, "obs": {f"{key_added}_height": height}}
+    slots = {"obsm": {_io.positions_key(key_added): points}, "obs": {_io.height_column(key_added): height}}
     return _io.write(adata, *earlier, _io.Result(key_added, record, slots, built_on, _io.LANDSCAPE), copy=copy)
 
 
@@ -109,7 +113,7 @@ def place(query: AnnData, reference: AnnData, z: np.ndarray, key: str) -> np.nda
     if record.get("encodes_states"):
         new, known = Cells.of(z), current_states(reference).states.cells
     else:
-        new, known = (_io.transform(adata, _io.read_fit(reference).recipe) for adata in (query, reference))
+        new, known = (_io.transform(adata, _io.read_fit(reference).preprocessing) for adata in (query, reference))
     points = new.gather(model.encoder)
     if "basis" not in record:
         return points

@@ -99,13 +99,13 @@ def perturb(
     """
     _io.check_at_least(2, n_resamples=n_resamples)
     fit, names = _io.read_fit(adata), list(_io.require(adata, fates_key)["names"])
-    xp = namespace(device or _io.expression(adata, fit.recipe.layer).device)
+    xp = namespace(device or _io.expression(adata, fit.preprocessing.layer).device)
     labels, levels = _conditions(adata, fit, genes, mode, together, gene_symbols)
     rows = None if start is None else _io.cells_named(adata, start)
     states, chain, _ = chain_of_fates(adata, fates_key)
     regulated = Regulated.read(adata, states, chain)
     start_shares, step_time = _start(states, chain, rows), _step_time(chain, fit.span)
-    sources, modelled = regulated.sources, pd.Index(regulated.genes).get_indexer(pd.Index(fit.recipe.genes))
+    sources, modelled = regulated.sources, pd.Index(regulated.genes).get_indexer(pd.Index(fit.preprocessing.genes))
     held = np.full((len(levels), len(regulated.genes)), np.nan, np.float32)
     held[:, modelled] = levels
 
@@ -151,7 +151,7 @@ def _conditions(
     if not 0 < len(changes) <= _MAX_PERTURBATIONS:
         raise ValueError(f"`genes` must name at least one gene, and at most {_MAX_PERTURBATIONS:,}.")
     shown = list(changes if genes is not None else _io.shown_names(adata, list(changes), gene_symbols))
-    levels, problems = np.full((len(changes), len(fit.recipe.genes)), np.nan), []
+    levels, problems = np.full((len(changes), len(fit.preprocessing.genes)), np.nan), []
     for row, (gene, level) in zip(levels, changes.items(), strict=True):
         try:
             position, row_level = held_level(adata, fit, gene, level, None if genes is None else gene_symbols)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .. import _io
+from .. import _inputs, _io
 from .._io._landscape import read_surface
 from .._io._lazy import load_names
 from .._io._names import UnknownNameError
@@ -64,15 +64,15 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
     """
     keys = {tool: keys_of(reference, tool) for tool in _TOOLS}
     fits = keys[_io.CHN] + keys[_io.DELOREAN] or [_io.CHN]
-    recipes = [_io.read(reference, step, "recipe", _io.Preprocessing) for step in fits]
+    fitted = [_io.read_preprocessing(reference, step) for step in fits]
     load_names(query)
-    for recipe in recipes:
-        _check_genes(query, recipe)
-    cells = _io.transform(query, recipes[0])
-    _io.check_logged(replace(cells, offsets=None).take(np.arange(min(query.n_obs, 100))), recipes[0].layer)
+    for preprocessing in fitted:
+        _check_genes(query, preprocessing)
+    cells = _io.transform(query, fitted[0])
+    _io.check_logged(replace(cells, offsets=None).take(np.arange(min(query.n_obs, 100))), fitted[0].layer)
     placed = _states.current_states(reference)
-    known = _io.transform(reference, recipes[0]).take(placed.states.sample)
-    _io.check_unchanged(reference, placed.states.sample, known)
+    known = _io.transform(reference, fitted[0]).take(placed.states.sample)
+    _inputs.check_unchanged(reference, placed.states.sample, known)
     z = _states.place(query, reference, placed)
     slots: Slots = {"obs": {_io.OUTLIER: cells.gather(Outliers.fit(placed.states, known).flags, z)}, "obsm": {}}
 
@@ -80,7 +80,7 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
         if tool == _io.CHN:
             return {"obs": {_io.ENERGY: cells.gather(_io.read_fit(reference).network.energy)}}
         if tool == _io.LANDSCAPE:
-            return {"obsm": {f"X_{key}": _landscape.place(query, reference, z, key)}}
+            return {"obsm": {_io.positions_key(key): _landscape.place(query, reference, z, key)}}
         if tool == _io.PSEUDOTIME:
             return {"obs": _pseudotime.place(query, reference, z, key)}
         if tool == _io.FATES:
@@ -98,18 +98,18 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
     columns = [column for column in map(_io.fate_column, keys[_io.FATES]) if f"{column}_colors" in reference.uns]
     colors = {column: list(_io.computed(reference.uns[f"{column}_colors"])) for column in columns}
     surfaces = {key: read_surface(reference, key) for key in keys[_io.LANDSCAPE]}
-    record = {"keys": list(steps), "surfaces": surfaces, "time_key": recipes[0].time_key}
+    record = {"keys": list(steps), "surfaces": surfaces, "time_key": fitted[0].time_key}
     # A model of the query's own would no longer match the values beside it.
     outdates = [step for step in steps if not _io.same_result(query, reference, step)]
     result = _io.Result(_io.PROJECTION, record, slots, [_io.CHN], colors=colors)
     return _io.write(query, result, outdates=outdates, copy=copy)
 
 
-def _check_genes(query: AnnData, recipe: _io.Preprocessing) -> None:
-    missing = recipe.genes[~pd.Index(recipe.genes).isin(query.var_names)]
+def _check_genes(query: AnnData, preprocessing: _io.Preprocessing) -> None:
+    missing = preprocessing.genes[~pd.Index(preprocessing.genes).isin(query.var_names)]
     if len(missing):
         raise UnknownNameError(
-            f"The query lacks {len(missing)} of the {len(recipe.genes)} genes that the reference was fitted on: "
+            f"The query lacks {len(missing)} of the {len(preprocessing.genes)} genes that the reference was fitted on: "
             f"{_io.listing(missing)}. Name genes as the reference does, and project before filtering them; or fit "
             "again on `reference[:, reference.var_names.isin(query.var_names)].copy()`."
         )

@@ -81,7 +81,7 @@ def pseudotime(
     _io.check_key(adata, key_added, _io.PSEUDOTIME, obs=[key_added, bridged_key], obsp=[tree_key])
     _check_options(adata, method, energy_weight)
     fit, (names, root_given) = _io.read_fit(adata), stored_roots(adata)
-    times = _io.transform_times(adata, fit.recipe)
+    times = _io.transform_times(adata, fit.preprocessing)
     root = names if root is None and root_given else root
     groups = root_groups(adata, root, times)
 
@@ -90,7 +90,10 @@ def pseudotime(
     if method == "paper":
         from .._paper._mesh import order_as_published  # igraph takes longer to import than this tool to run
 
-        positions, height = read_landscape(adata)[1], _io.read_slot(adata, _io.LANDSCAPE, "obs", "landscape_height")
+        positions, height = (
+            read_landscape(adata)[1],
+            _io.read_slot(adata, _io.LANDSCAPE, "obs", _io.height_column(_io.LANDSCAPE)),
+        )
         values, tree, roots = order_as_published(positions, height.to_numpy(), groups)
         if times is not None and len(times.stage_times) > 1:
             values = times.stage_times[0] + np.ptp(times.stage_times) * values
@@ -136,7 +139,7 @@ def _check_options(adata: AnnData, method: str, energy_weight: float) -> None:
 
 
 def _height(adata: AnnData, fit: _io.Fit, weight: float) -> np.ndarray:
-    if fit.method == "paper" and fit.recipe.time_key is None:
+    if fit.method == "paper" and fit.preprocessing.time_key is None:
         # That network is untrained, and its energy has nothing to do with development.
         return np.zeros(adata.n_obs)
     energy = _io.read_slot(adata, _io.CHN, "obs", _io.ENERGY).to_numpy()

@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.sparse as sp
 from anndata import AnnData
 
-from .. import _io
+from .. import _inputs, _io
 from .._flow import Chain, Flow
 from .._io._regulation import Regulation, read_regulation
 from .._numerics import in_threads
@@ -35,11 +35,13 @@ class Regulated:
     @classmethod
     def read(cls, adata: AnnData, states: States, chain: Chain) -> Self:
         """Read the genes of the fit. Targets that have since been removed are left out."""
-        settings, modelled = read_regulation(adata), _io.read_fit(adata).recipe.genes
-        recipe = settings.recipe.of(pd.Index(settings.recipe.genes).isin(adata.var_names))
-        x = _io.transform(adata, recipe).take(states.sample)
-        _io.check_unchanged(adata, states.sample, x[:100, pd.Index(recipe.genes).get_indexer(pd.Index(modelled))])
-        return cls(settings, recipe.genes, x, states, chain)
+        settings, modelled = read_regulation(adata), _io.read_fit(adata).preprocessing.genes
+        preprocessing = settings.preprocessing.of(pd.Index(settings.preprocessing.genes).isin(adata.var_names))
+        x = _io.transform(adata, preprocessing).take(states.sample)
+        _inputs.check_unchanged(
+            adata, states.sample, x[:100, pd.Index(preprocessing.genes).get_indexer(pd.Index(modelled))]
+        )
+        return cls(settings, preprocessing.genes, x, states, chain)
 
     @property
     def sources(self) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 from anndata import AnnData
 
 from .. import _delorean as core
-from .. import _io
+from .. import _inputs, _io
 from .._cells import informative_genes
 from .._io._orderings import DELOREAN_PSEUDOTIME, default_ordering, read_ordering
 from .._numerics import Seed, one_blas_thread
@@ -74,10 +74,12 @@ def roughness_test(
     rng, ordering = np.random.default_rng(rng), read_ordering(adata, pseudotime_key)
     layer, batch_key = ordering.follow("layer", layer), ordering.follow("batch_key", None)
     made_from = ordering.made_from(adata)
-    if mask_var is not None and ordering.recipe is None:
+    if mask_var is not None and ordering.preprocessing is None:
         made_from[_io.masked_genes(adata, mask_var)] = False
-    held_out = ~made_from & ~adata.var_names.isin([] if ordering.recipe is None else ordering.recipe.dropped_genes)
-    inputs = _io.prepare(
+    held_out = ~made_from & ~adata.var_names.isin(
+        [] if ordering.preprocessing is None else ordering.preprocessing.dropped_genes
+    )
+    inputs = _inputs.prepare(
         adata,
         time_key=ordering.follow("time_key", time_key),
         layer=layer,

@@ -84,7 +84,7 @@ def simulate(
     _io.check_at_least(1, n_runs=n_runs, n_steps=n_steps)
     if not isinstance(perturb, Mapping):
         perturb = dict.fromkeys(_io.as_names(() if perturb is None else perturb), _KNOCKOUT)
-    levels, cells = np.full(len(fit.recipe.genes), np.nan), _io.transform(adata, fit.recipe)
+    levels, cells = np.full(len(fit.preprocessing.genes), np.nan), _io.transform(adata, fit.preprocessing)
     for gene, level in perturb.items():
         position, value = held_level(adata, fit, gene, level, gene_symbols)
         levels[position] = value
@@ -110,8 +110,8 @@ def simulate(
         _io.ENERGY: np.concatenate([fit.network.energy(x.astype(float)) for x in states]),
     }
     names = [f"run{run}_step{step}" for step in range(n_steps + 1) for run in range(len(rows))]
-    symbols = {gene_symbols: _io.shown_names(adata, fit.recipe.genes, gene_symbols)} if gene_symbols else {}
-    var = pd.DataFrame(symbols, fit.recipe.genes)
+    symbols = {gene_symbols: _io.shown_names(adata, fit.preprocessing.genes, gene_symbols)} if gene_symbols else {}
+    var = pd.DataFrame(symbols, fit.preprocessing.genes)
     return AnnData(np.concatenate(states), obs=pd.DataFrame(obs, names), var=var)
 
 

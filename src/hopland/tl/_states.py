@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .. import _io
+from .. import _inputs, _io
+from .._cells import sample_in_order
 from .._feedback import log, warn
 from .._io._lazy import load_names
 from .._io._records import keys_of
-from .._io._states import StateModel, read_state_model, read_states, representation, states_result
+from .._io._states import StateModel, read_state_model, representation, states_result
 from .._numerics import distinct_rows, regress
 from .._states import SAMPLE_CELLS, SAMPLE_TILT, Embedding, Landmarks, States, StateSpace
 
@@ -49,24 +50,28 @@ class Source:
         """Take that of the stored state space, or else of the network."""
         if _io.has(adata, _io.STATES):
             model = read_state_model(adata)
-            recipe, use_rep, mask = model.recipe, model.use_rep, None if model.mask is None else tuple(model.mask)
-            return cls(recipe.time_key, recipe.layer, recipe.batch_key, use_rep, mask)
+            preprocessing, use_rep, mask = (
+                model.preprocessing,
+                model.use_rep,
+                None if model.mask is None else tuple(model.mask),
+            )
+            return cls(preprocessing.time_key, preprocessing.layer, preprocessing.batch_key, use_rep, mask)
         if _io.has(adata, _io.CHN):
-            recipe = _io.read(adata, _io.CHN, "recipe", _io.Preprocessing)
-            return cls(recipe.time_key, recipe.layer, recipe.batch_key)
+            preprocessing = _io.read_preprocessing(adata, _io.CHN)
+            return cls(preprocessing.time_key, preprocessing.layer, preprocessing.batch_key)
         return cls()
 
     def following(self, earlier: Self) -> Self:
         """Fill in from an earlier step what was not given."""
         return replace(earlier, **{name: value for name, value in vars(self).items() if value is not None})
 
-    def read(self, adata: AnnData, include: np.ndarray | None = None) -> _io.Inputs:
+    def read(self, adata: AnnData, include: np.ndarray | None = None) -> _inputs.Inputs:
         """Check the input, and sample the most variable genes and the columns to `include`."""
         if self.use_rep is not None:
             representation(adata, self.use_rep)
         allowed = None if self.mask is None else np.flatnonzero(adata.var_names.isin(self.mask))
         options = {"allowed": allowed, "include": include, "n_cells": SAMPLE_CELLS, "tilt": SAMPLE_TILT}
-        inputs = _io.read_inputs(adata, self.time_key, self.layer, self.batch_key, **options)  # type: ignore[arg-type]
+        inputs = _inputs.read_inputs(adata, self.time_key, self.layer, self.batch_key, **options)  # type: ignore[arg-type]
         stage = np.zeros(len(inputs.sample)) if inputs.times is None else inputs.times.stage[inputs.sample_rows]
         rows = distinct_rows(inputs.sample, stage)
         if len(distinct_rows(inputs.sample[rows[:100]], np.zeros(len(rows[:100])))) < 3:
@@ -84,7 +89,7 @@ class Placed(NamedTuple):
     results: list[_io.Result]
 
 
-def fit_states(adata: AnnData, source: Source, inputs: _io.Inputs) -> Placed:
+def fit_states(adata: AnnData, source: Source, inputs: _inputs.Inputs) -> Placed:
     """Fit the state space and its landmarks, and place every cell."""
     variable = inputs.genes(np.flatnonzero(inputs.variable))
     if source.use_rep is None:
@@ -105,20 +110,20 @@ def fit_states(adata: AnnData, source: Source, inputs: _io.Inputs) -> Placed:
     origin = f"{cells.n_genes:,} genes" if source.use_rep is None else repr(source.use_rep)
     log(f"states: {landmarks.n_dimensions} dimensions from {origin}, with {len(landmarks.points)} landmarks")
     mask = None if source.mask is None else np.array(source.mask, object)
-    model = StateModel(variable.recipe, source.use_rep, mask, space, landmarks, return_time)
+    model = StateModel(variable.preprocessing, source.use_rep, mask, space, landmarks, return_time)
     states = States(z, times, inputs.sample_rows, landmarks)
     return Placed(model, states, [states_result(model, states)])
 
 
-def _return_time(inputs: _io.Inputs) -> float | None:
+def _return_time(inputs: _inputs.Inputs) -> float | None:
     """Find when the cells are back in their first state. Labels from then on would pull that state to the middle."""
-    if inputs.times is None or (stage := inputs.verdict.returned) is None:
+    if inputs.times is None or (stage := inputs.stages.returned) is None:
         return None
     late = np.arange(stage, len(inputs.times.stage_times))
     warn(
-        f"By {inputs.stage_names(late)} in adata.obs[{inputs.recipe.time_key!r}], the cells are back in their first "
-        "state. HopLand places cells by expression alone, so it leaves out those labels and puts such cells at the "
-        "start. `hl.tl.delorean` keeps them apart, since it also reads each cell's own time."
+        f"By {inputs.stage_names(late)} in adata.obs[{inputs.preprocessing.time_key!r}], the cells are back in their "
+        "first state. HopLand places cells by expression alone, so it leaves out those labels and puts such cells at "
+        "the start. `hl.tl.delorean` keeps them apart, since it also reads each cell's own time."
     )
     return float(inputs.times.stage_times[stage - 1 : stage + 1].mean())
 
@@ -127,18 +132,29 @@ def current_states(adata: AnnData) -> Placed:
     """Read the stored states. A fit that has none, such as the published one, gets them now."""
     if _io.has(adata, _io.STATES):
         model = read_state_model(adata)
-        return Placed(model, read_states(adata, model), [])
+        return Placed(model, _stored_states(adata, model), [])
     source = Source.stored(adata)
     if not _io.has(adata, _io.CHN):
-        recipe = _io.read(adata, [*keys_of(adata, _io.DELOREAN), _io.CHN][0], "recipe", _io.Preprocessing)
-        source = Source(recipe.time_key, recipe.layer, recipe.batch_key)
+        preprocessing = _io.read_preprocessing(adata, [*keys_of(adata, _io.DELOREAN), _io.CHN][0])
+        source = Source(preprocessing.time_key, preprocessing.layer, preprocessing.batch_key)
     source = source if source.time_key in adata.obs.columns else replace(source, time_key=None)
     return fit_states(adata, source, source.read(adata))
 
 
+def _stored_states(adata: AnnData, model: StateModel) -> States:
+    """Read the states of the present cells. It takes no expression."""
+    z = np.asarray(_io.read_slot(adata, _io.STATES, "obsm", _io.COORDINATES))
+    times = _io.transform_times(adata, model.preprocessing)
+    stage = np.zeros(adata.n_obs, int) if times is None else times.stage
+    rows = sample_in_order(_io.shuffle_by_name(adata), stage, SAMPLE_CELLS, None, SAMPLE_TILT)
+    times = None if times is None else times.before(model.return_time)
+    times = times if times is not None and times.known.any() else None
+    return States(z, times, rows[distinct_rows(z[rows], stage[rows])], model.landmarks)
+
+
 def place(query: AnnData, reference: AnnData, placed: Placed) -> np.ndarray:
     """Give the states of the query's cells in the reference's space."""
-    model, recipe = placed.model, placed.model.recipe
+    model, preprocessing = placed.model, placed.model.preprocessing
     if model.use_rep is not None:
         cells = representation(query, model.use_rep)
         if cells.n_genes != len(model.space.embedding.floor):
@@ -146,19 +162,21 @@ def place(query: AnnData, reference: AnnData, placed: Placed) -> np.ndarray:
                 f"The query's {model.use_rep!r} has other dimensions than the reference's. Embed them together."
             )
         return cells.gather(model.space.transform)
-    shared = pd.Index(recipe.genes).isin(query.var_names)
+    shared = pd.Index(preprocessing.genes).isin(query.var_names)
     if shared.all():
-        return _io.transform(query, recipe).gather(model.space.transform)
+        return _io.transform(query, preprocessing).gather(model.space.transform)
     # Queries often lose rare genes to a filter. The reference shows how the others give the states.
-    recipe = recipe.of(shared & pd.Index(recipe.genes).isin(reference.var_names))
+    preprocessing = preprocessing.of(shared & pd.Index(preprocessing.genes).isin(reference.var_names))
     rows = placed.states.sample[:_BRIDGING_CELLS]
     log(f"the query lacks {np.sum(~shared):,} genes of the state space, so its states are regressed on the rest")
-    weights, offset = regress(_io.transform(reference, recipe).take(rows), placed.states.z[rows])
-    return _io.transform(query, recipe).gather(lambda x: x @ weights + offset)
+    weights, offset = regress(_io.transform(reference, preprocessing).take(rows), placed.states.z[rows])
+    return _io.transform(query, preprocessing).gather(lambda x: x @ weights + offset)
 
 
 def in_space_of(record: _io.Record, query: AnnData, reference: AnnData, z: np.ndarray) -> np.ndarray:
     """Give the coordinates that a stored predictor takes: `z`, unless it came with a space over the network's genes."""
     if "space" not in record:
         return z
-    return _io.transform(query, _io.read_fit(reference).recipe).gather(record.decode("space", StateSpace).transform)
+    return _io.transform(query, _io.read_fit(reference).preprocessing).gather(
+        record.decode("space", StateSpace).transform
+    )

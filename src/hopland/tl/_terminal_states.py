@@ -3,7 +3,7 @@
 import numpy as np
 from anndata import AnnData
 
-from .. import _io
+from .. import _inputs, _io
 from .._flow import Flow
 from .._io._root import stored_roots
 from .._io._terminals import MAX_STATES
@@ -92,7 +92,7 @@ def terminal_states(
     earlier = Source.stored(adata)
     source = Source.given(adata, time_key, layer, batch_key, use_rep, mask_var).following(earlier)
     inputs = source.read(adata)
-    _io.check_times(inputs)
+    _inputs.check_times(inputs)
     is_stored = source == earlier and _io.has(adata, _io.STATES)
     placed = current_states(adata) if is_stored else fit_states(adata, source, inputs)
     states = placed.states.with_sample(inputs.sample_rows)

@@ -45,7 +45,7 @@ def velocity(adata: AnnData, *, key_added: str = _io.VELOCITY, copy: bool = Fals
     """
     _io.check_key(adata, key_added, _io.VELOCITY, layers=[key_added], var=[f"{key_added}_genes"])
     fit = _io.read_fit(adata)
-    cells = _io.transform(adata, fit.recipe)
+    cells = _io.transform(adata, fit.preprocessing)
     order = np.argsort(cells.columns)
     layer = cells.gather(lambda x: fit.network.velocity(x).take(order, axis=1))
     if cells.n_genes < adata.n_vars:

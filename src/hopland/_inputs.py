@@ -1,4 +1,4 @@
-"""From an AnnData to the checked cells, genes and times of a fit."""
+"""From an AnnData to the checked cells, genes and times of a fit: the step that `pp` and `tl` share."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,31 +8,29 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._cells import (
+from . import _io
+from ._cells import (
     Cells,
-    Moments,
+    StageComparison,
     Times,
-    Verdict,
-    batch_offsets,
     compare_stages,
     group_moments,
     informative_genes,
     most_variable,
+    sample_in_order,
     share_of_time,
     varying,
+    without_batches,
 )
-from .._feedback import warn
-from .._numerics import sample_rows
-from ._design import Design, read_design
-from ._expression import check_finite, check_logged, expression
-from ._genes import GeneMask, check_enough_genes, chosen_genes
-from ._names import listing
-from ._preprocessing import Preprocessing
-from ._sample import sample_in_order, shuffle_by_name
+from ._feedback import warn
+from ._io._design import read_design
+from ._io._expression import matrix_slot
+from ._numerics import sample_rows
 
 CANDIDATE_GENES = 2000
 _MIN_CELLS = 5
 _SAMPLE_CELLS = 3000
+_CHECKED_CELLS = 100
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Inputs:
     variable: np.ndarray  # which genes made the first cut, rather than being asked for
     sample: np.ndarray  # some thousand cells × genes, in an order that ignores the order of the rows
     sample_rows: np.ndarray
-    recipe: Preprocessing
+    preprocessing: _io.Preprocessing
 
     @cached_property
     def ranking(self) -> np.ndarray:
@@ -57,17 +55,17 @@ class Inputs:
         return genes[informative_genes(self.sample[rows].take(genes, axis=1), self.of_time[genes])]
 
     @cached_property
-    def verdict(self) -> Verdict:
+    def stages(self) -> StageComparison:
         """What expression says of the time labels."""
         if self.times is None:
-            return Verdict()
+            return StageComparison()
         return compare_stages(self.sample[:_SAMPLE_CELLS], self.times.stage[self.sample_rows[:_SAMPLE_CELLS]])
 
     def stage_names(self, stages: np.ndarray) -> str:
         """List stages in a message, by their labels."""
-        assert self.times is not None and self.recipe.time_scale is not None
-        labels = dict(zip(self.recipe.time_scale.values, self.recipe.time_scale.labels, strict=True))
-        return listing((labels.get(time, f"{time:.4g}") for time in self.times.stage_times[stages]), 20)
+        assert self.times is not None and self.preprocessing.time_scale is not None
+        labels = dict(zip(self.preprocessing.time_scale.values, self.preprocessing.time_scale.labels, strict=True))
+        return _io.listing((labels.get(time, f"{time:.4g}") for time in self.times.stage_times[stages]), 20)
 
     def best(self, n_genes: int, markers: np.ndarray | None = None, include: np.ndarray | None = None) -> np.ndarray:
         """Choose the positions of `n_genes` genes: all to `include`, then up to half `markers`, then by the ranking."""
@@ -86,8 +84,10 @@ class Inputs:
             return self
         cells = self.cells.genes(positions)
         per_gene = {name: getattr(self, name)[positions] for name in ("mean", "sd", "of_time", "variable")}
-        recipe = self.recipe.of(positions)
-        return replace(self, cells=cells, sample=self.sample.take(positions, axis=1), recipe=recipe, **per_gene)
+        preprocessing = self.preprocessing.of(positions)
+        return replace(
+            self, cells=cells, sample=self.sample.take(positions, axis=1), preprocessing=preprocessing, **per_gene
+        )
 
 
 def prepare(
@@ -95,7 +95,7 @@ def prepare(
     *,
     time_key: str | None,
     layer: str | None,
-    mask_var: GeneMask,
+    mask_var: _io.GeneMask,
     batch_key: str | None,
     n_genes: int,
     max_genes: int,
@@ -106,10 +106,10 @@ def prepare(
 ) -> Inputs:
     """Check the input and choose up to `n_genes` genes, unless the user chose some (at most `max_genes`).
 
-    Genes that are `held_out` from a fit need not follow time, so they cast no doubt on the labels.
+    Genes that are `held_out` from a fit need not follow time, so the labels are not checked against them.
     """
-    expression(adata, layer)
-    chosen = chosen_genes(adata, mask_var, max_genes)
+    _io.expression(adata, layer)
+    chosen = _io.chosen_genes(adata, mask_var, max_genes)
     inputs = read_inputs(
         adata, time_key, layer, batch_key, allowed=chosen, include=chosen, rng=rng, need_times=need_times
     )
@@ -136,31 +136,33 @@ def read_inputs(
 
     Without `rng`, the cells' names decide the sample.
     """
-    cells = expression(adata, layer)
+    cells = _io.expression(adata, layer)
     if adata.n_obs < _MIN_CELLS:
         raise ValueError(f"adata has {adata.n_obs} cells, and a fit needs at least {_MIN_CELLS}.")
     design = read_design(adata, time_key, batch_key, need_times=need_times)
     cells = cells if allowed is None else cells.genes(allowed)
     everything, moments = cells.columns, group_moments(cells.matrix, design.group).genes(cells.columns)
-    check_finite(cells, moments.within)
+    _io.check_finite(cells, moments.within)
 
     usable = np.flatnonzero(varying(moments))
-    check_enough_genes(len(usable))
+    _io.check_enough_genes(len(usable))
     variable = usable[most_variable(moments.genes(usable), design.group_stage, n_genes)]
     kept = np.union1d(variable, usable[np.isin(everything[usable], () if include is None else include)])
-    rows = sample_in_order(shuffle_by_name(adata), design.group_stage[design.group], n_cells, rng, tilt)
+    rows = sample_in_order(_io.shuffle_by_name(adata), design.group_stage[design.group], n_cells, rng, tilt)
     sample = cells.genes(kept).take(rows)
     seen = sample.max(axis=0) > sample.min(axis=0)
-    check_enough_genes(seen.sum())
-    check_logged(sample, layer)
+    _io.check_enough_genes(seen.sum())
+    _io.check_logged(sample, layer)
     cells, moments = cells.genes(kept[seen]), moments.genes(kept[seen])
     sample = sample if seen.all() else sample.compress(seen, axis=1)
     if batch_key is not None:
-        cells, moments, sample = _without_batches(cells, moments, sample, rows, design)
-        check_enough_genes(cells.n_genes, "within batches")
+        cells, moments, sample = without_batches(
+            cells, moments, sample, rows, design.batch, design.group_batch, design.group_stage
+        )
+        _io.check_enough_genes(cells.n_genes, "within batches")
 
     dropped = np.r_[np.delete(everything, usable), np.setdiff1d(everything[kept], cells.columns)]
-    recipe = Preprocessing(
+    preprocessing = _io.Preprocessing(
         genes=adata.var_names[cells.columns].to_numpy(object),
         dropped_genes=adata.var_names[dropped].to_numpy(object),
         layer=layer,
@@ -172,36 +174,47 @@ def read_inputs(
     )
     of_time, is_variable = share_of_time(moments, design.group_stage), np.isin(cells.columns, everything[variable])
     return Inputs(
-        cells, design.times, moments.mean, np.sqrt(moments.variance), of_time, is_variable, sample, rows, recipe
+        cells, design.times, moments.mean, np.sqrt(moments.variance), of_time, is_variable, sample, rows, preprocessing
     )
 
 
 def check_times(inputs: Inputs, *, cyclic: bool = False) -> None:
     """Warn if expression does not bear out the time labels. The stages of a `cyclic` process have no one order."""
-    slot = f"adata.obs[{inputs.recipe.time_key!r}]"
-    if not inputs.verdict.differ:
+    slot = f"adata.obs[{inputs.preprocessing.time_key!r}]"
+    if not inputs.stages.differ:
         warn(
             f"The labels in {slot} explain nothing: expression differs between them no more than between shuffled "
             "labels. Check that they belong to these cells."
         )
-    elif inputs.verdict.better_order is not None and not cyclic:
+    elif inputs.stages.better_order is not None and not cyclic:
         warn(
             f"Expression contradicts the order of the labels in {slot}. It changes most smoothly in the order "
-            f"{inputs.stage_names(inputs.verdict.better_order)}, or its reverse. The labels were followed, so check "
+            f"{inputs.stage_names(inputs.stages.better_order)}, or its reverse. The labels were followed, so check "
             "that they are times and not the codes of an alphabetical factor. For a cycle, use `hl.tl.delorean` with "
             "`period`."
         )
 
 
-def _without_batches(
-    cells: Cells, moments: Moments, sample: np.ndarray, rows: np.ndarray, design: Design
-) -> tuple[Cells, Moments, np.ndarray]:
-    batch, few = design.batch[rows], sample[:_SAMPLE_CELLS]
-    centred = few - pd.DataFrame(few).groupby(batch[: len(few)]).transform("mean").to_numpy()
-    offsets = batch_offsets(moments, design.group_batch, design.group_stage, centred).astype(np.float32)
-    moments = replace(moments, means=moments.means - offsets[design.group_batch])
-    # A gene that only marks a batch is constant now.
-    left = np.flatnonzero(varying(moments))
-    cells = replace(cells, batch=design.batch, offsets=offsets)
-    sample -= offsets[batch]
-    return cells.genes(left), moments.genes(left), sample.take(left, axis=1)
+def fitted_sample(
+    adata: AnnData, preprocessing: _io.Preprocessing, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, Times | None]:
+    """Rows, expression and times of about `size` cells, shared evenly between the stages of the fit."""
+    cells, times = _io.transform(adata, preprocessing), _io.transform_times(adata, preprocessing)
+    stage = np.zeros(adata.n_obs, int) if times is None else times.stage
+    rows = sample_in_order(_io.shuffle_by_name(adata), stage, size, rng)
+    sample = cells.take(rows)
+    check_unchanged(adata, rows, sample)
+    return rows, sample, None if times is None else times[rows]
+
+
+def check_unchanged(adata: AnnData, rows: np.ndarray, sample: np.ndarray) -> None:
+    """Refuse a `sample` of cells that no longer have the energies that the network gave them."""
+    if not _io.has(adata, _io.CHN) or _io.ENERGY not in adata.obs.columns:
+        return
+    fit = _io.read_fit(adata)
+    stored = _io.obs_column(adata, _io.ENERGY).to_numpy()[rows[:_CHECKED_CELLS]]
+    if np.median(np.abs(fit.network.energy(sample[:_CHECKED_CELLS]) - stored)) > 0.05 * np.abs(stored).mean():
+        raise ValueError(
+            f"{matrix_slot(fit.preprocessing.layer)} has changed since `hl.tl.chn_fit`, for example by `sc.pp.scale`. "
+            "Put back the expression that was fitted, or fit again. A fit with `layer=` leaves `.X` free to change."
+        )
