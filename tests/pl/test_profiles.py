@@ -79,7 +79,7 @@ def test_views_stay_views_and_names_stay_text(adata, plot, args):
 
 
 @pytest.mark.parametrize(
-    ("plot", "call"), [("pseudotime", "delorean"), ("profiles", "delorean"), ("trends", "gene_trends")]
+    ("plot", "call"), [("pseudotime", "pseudotime"), ("profiles", "delorean"), ("trends", "gene_trends")]
 )
 def test_missing_step_is_named(plot, call):
     with pytest.raises(ValueError, match=f"hl.tl.{call}"):

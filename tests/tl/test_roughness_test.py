@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import hopland as hl
+from hopland._io._orderings import read_ordering
 
 
 @pytest.fixture
@@ -40,3 +41,17 @@ def test_an_order_made_of_noise_does_not_pass():
     result = hl.tl.roughness_test(adata, "sum", n_permutations=99)
     assert result.statistic < result.expected - 0.05
     assert result.pvalue > 0.05
+
+
+@pytest.mark.filterwarnings("ignore:A gap without cells")
+def test_genes_of_the_state_space_do_not_count_as_held_out():
+    """Cells of one stage differ only by noise, which the state space reads in more genes than the network has."""
+    pvalues, time = [], np.repeat(np.arange(3), 100)
+    for rng in map(np.random.default_rng, range(4)):
+        adata = ad.AnnData(rng.normal(5, 1, (300, 1500)), {"time": time})
+        adata.X[:, :100] += time[:, None] * rng.normal(size=100)
+        hl.tl.chn_fit(adata, "time")
+        hl.tl.pseudotime(adata)
+        assert read_ordering(adata, "hopland_pseudotime").made_from(adata).all()
+        pvalues.append(hl.tl.roughness_test(adata, n_permutations=99).pvalue)
+    assert np.median(pvalues) > 0.05

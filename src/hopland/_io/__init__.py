@@ -28,6 +28,7 @@ from ._keys import (
     TRENDS,
     VELOCITY,
     delorean_column,
+    delorean_key,
     fate_column,
     height_column,
     positions_key,

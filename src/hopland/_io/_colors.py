@@ -1,7 +1,7 @@
 """The colours of categories, as Scanpy keeps and chooses them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from scipy.spatial.distance import cdist
 from ._keys import fate_column
 from ._labels import categorical
 from ._names import computed, obs_column
-from ._records import require
 
 _R_SHADES = {"1": 1.0, "2": 0.932, "3": 0.804, "4": 0.548}  # of a colour at full brightness, as in "gold2"
 
@@ -36,9 +35,9 @@ def default_colors(n: int) -> list[str]:
     return [to_hex(color) for color in next((c for c in choices if len(c) >= n), ["gray"] * n)[:n]]
 
 
-def fate_colors(adata: AnnData, fates_key: str) -> dict[str, str]:
+def fate_colors(adata: AnnData, fates_key: str, names: Sequence[str]) -> dict[str, str]:
     """Colour the fates as their column of `obs` is coloured."""
-    names, column = list(require(adata, fates_key)["names"]), fate_column(fates_key)
+    column = fate_column(fates_key)
     stored = palette(adata, column) if column in adata.obs.columns else {}
     return {name: stored.get(name, default) for name, default in zip(names, default_colors(len(names)), strict=True)}
 

@@ -49,7 +49,7 @@ class Edges:
         )
 
     def strongest(self, n_edges: int | None, touching: np.ndarray | None, *, self_loops: bool = False) -> np.ndarray:
-        """Rank the edges by absolute weight, and give their ends (2 × edges)."""
+        """Rank the edges by absolute weight, and give the genes that they join (2 × edges)."""
         if n_edges is not None:
             check_at_least(1, n_edges=n_edges)
         wanted = self.weights != 0 if self.directed else np.triu(self.weights != 0, 0 if self_loops else 1)
@@ -58,10 +58,10 @@ class Edges:
             wanted &= is_named | is_named[:, None]
         return np.array(np.nonzero(wanted))[:, np.argsort(-np.abs(self.weights[wanted]), kind="stable")[:n_edges]]
 
-    def attributes(self, ends: np.ndarray, *, stability: bool = True) -> dict[str, np.ndarray]:
+    def attributes(self, pairs: np.ndarray, *, stability: bool = True) -> dict[str, np.ndarray]:
         """Look up the weight of edges and, if wanted, their stability, which is NaN unless it was stored."""
-        known = np.full(ends.shape[1], np.nan) if self.stability is None else self.stability[*ends]
-        return {"weight": self.weights[*ends].astype(float)} | ({"stability": known} if stability else {})
+        known = np.full(pairs.shape[1], np.nan) if self.stability is None else self.stability[*pairs]
+        return {"weight": self.weights[*pairs].astype(float)} | ({"stability": known} if stability else {})
 
 
 def has_direction(adata: AnnData) -> bool:
@@ -83,7 +83,7 @@ def read_edges(adata: AnnData, gene_symbols: str | None = None, *, directed: boo
     return Edges(genes, labels, genes.isin(modelled.genes), between_genes(adata, key, genes), stability, directed)
 
 
-def edge_ends_named(
+def network_genes_named(
     adata: AnnData, edges: Edges, genes: str | Iterable[str] | None, gene_symbols: str | None
 ) -> np.ndarray | None:
     """Positions among the network's genes of those that the user named, if any."""

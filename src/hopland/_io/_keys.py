@@ -79,3 +79,9 @@ def network_column(parameter: str) -> str:
 def delorean_column(key: str, part: str) -> str:
     """Name a result of a DeLorean fit, such as its "pseudotime" or the "lower" end of its intervals."""
     return f"{key}_{part}"
+
+
+def delorean_key(pseudotime_key: str) -> str:
+    """Give the `key_added` of the DeLorean fit that would write this pseudotime, or "" if none would."""
+    key = pseudotime_key.removesuffix(delorean_column("", "pseudotime"))
+    return "" if key == pseudotime_key else key

@@ -6,12 +6,12 @@ from anndata import AnnData
 from .._landscape import Landscape, Surface
 from ._keys import FATES, LANDSCAPE, PROJECTION, positions_key
 from ._names import computed, unknown
-from ._records import Record, has, read, require
+from ._records import Record, has, require
 
 
 def read_landscape(adata: AnnData, key: str = LANDSCAPE) -> tuple[Landscape, np.ndarray]:
     """Read the stored landscape, and the cells' positions on it."""
-    return read(adata, key, "model", Landscape), read_embedding(adata, positions_key(key))
+    return _model(adata, key), read_embedding(adata, positions_key(key))
 
 
 def has_surface(adata: AnnData, key: str) -> bool:
@@ -23,7 +23,7 @@ def read_surface(adata: AnnData, key: str) -> Surface:
     """Read the surface that the cells lie on."""
     if has_surface(adata, key) and not has(adata, key):
         return Record(PROJECTION, require(adata, PROJECTION)["surfaces"]).decode(key, Surface)
-    return read(adata, key, "model", Landscape).surface
+    return _model(adata, key).surface
 
 
 def read_embedding(adata: AnnData, basis: str) -> np.ndarray:
@@ -39,5 +39,9 @@ def read_embedding(adata: AnnData, basis: str) -> np.ndarray:
 
 def read_attractors(adata: AnnData, model: Landscape, fates_key: str = FATES) -> dict[str, np.ndarray]:
     """Place the stable state of each fate on the map."""
-    names, states = (read(adata, fates_key, field, np.ndarray) for field in ("names", "states"))
-    return dict(zip(map(str, names), model.locate(states), strict=True))
+    record = require(adata, fates_key, FATES)
+    return dict(zip(map(str, record["names"]), model.locate(record.decode("states", np.ndarray)), strict=True))
+
+
+def _model(adata: AnnData, key: str) -> Landscape:
+    return require(adata, key, LANDSCAPE).decode("model", Landscape)

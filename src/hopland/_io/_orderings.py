@@ -7,69 +7,62 @@ import pandas as pd
 from anndata import AnnData
 
 from .._cells import Times
-from ._keys import CHN, DELOREAN, DELOREAN_PSEUDOTIME, PROJECTION, PSEUDOTIME
-from ._names import computed, obs_column
+from ._keys import CHN, DELOREAN, DELOREAN_PSEUDOTIME, PROJECTION, PSEUDOTIME, STATES, delorean_column, delorean_key
+from ._names import listing, obs_column
 from ._preprocessing import Preprocessing, read_preprocessing, transform_times
-from ._records import require
+from ._records import has, keys_of, read_slot, require
+from ._states import read_state_model
 
 
 @dataclass(frozen=True)
 class Ordering:
-    """A pseudotime. Only hopland's own have a preprocessing."""
+    """A pseudotime. Only those that hopland fitted to these cells have a `preprocessing`."""
 
     values: np.ndarray  # NaN where a cell has none
     preprocessing: Preprocessing | None
     period: float | None
     has_prior: bool = False  # whether each cell was drawn toward its capture time, as DeLorean does
+    genes: np.ndarray | None = None  # the names of those that it was made from, if they are known
 
     def made_from(self, adata: AnnData) -> np.ndarray:
-        """Which genes may have helped to make it."""
-        return (
-            np.ones(adata.n_vars, bool)
-            if self.preprocessing is None
-            else adata.var_names.isin(self.preprocessing.genes)
-        )
+        """Mark the genes that may have helped to make it."""
+        return np.ones(adata.n_vars, bool) if self.genes is None else adata.var_names.isin(self.genes)
 
     def follow(self, setting: str, given: str | None) -> str | None:
         """Give the layer, time key or batch key that the user named, else the one that the fit used."""
         return given if given is not None or self.preprocessing is None else getattr(self.preprocessing, setting)
 
 
-def default_ordering(adata: AnnData, preferred: str = PSEUDOTIME) -> str:
-    """Name the `preferred` one of hopland's two pseudotimes, or the other if only that is there."""
-    return next((key for key in (preferred, PSEUDOTIME, DELOREAN_PSEUDOTIME) if key in adata.obs.columns), preferred)
+def default_ordering(adata: AnnData) -> str:
+    """Name the pseudotime that every function reads by default: HopLand's, or DeLorean's if only that is there."""
+    return next((key for key in (PSEUDOTIME, DELOREAN_PSEUDOTIME) if key in adata.obs.columns), PSEUDOTIME)
 
 
 def read_ordering(adata: AnnData, key: str, period: float | None = None) -> Ordering:
     """Read the pseudotime in `obs[key]`. Without a `period`, it has that of its fit."""
-    if key in (PSEUDOTIME, DELOREAN_PSEUDOTIME) and key not in adata.obs.columns:
-        require(adata, key if key == PSEUDOTIME else DELOREAN)
+    if key not in adata.obs.columns:
+        _explain_absence(adata, key)
     column = obs_column(adata, key)
     if not pd.api.types.is_numeric_dtype(column):
         raise ValueError(f"adata.obs[{key!r}] must hold numbers to be a pseudotime, and holds {column.dtype}.")
     values = column.to_numpy(float, na_value=np.nan)
-    values = np.where(np.isfinite(values), values, np.nan)  # DPT gives infinity to cells that it cannot reach
+    values = np.where(np.isfinite(values), values, np.nan)  # DPT gives infinity to cells that have no path to the root.
     if len(pd.unique(values[~np.isnan(values)])) < 2:
         raise ValueError(f"adata.obs[{key!r}] does not order the cells: it has fewer than two distinct finite values.")
-    step = key.removesuffix("_pseudotime")
-    if "sigma_tau" in _record(adata, step):
+    if (step := delorean_key(key)) in keys_of(adata, DELOREAN):
         period = period or require(adata, step).get("period")
-        return Ordering(values, read_preprocessing(adata, step), period, has_prior=True)
-    if "roots" in _record(adata, key) and _record(adata, CHN):
-        return Ordering(values, read_preprocessing(adata, CHN), period)
+        preprocessing = read_preprocessing(adata, step)
+        return Ordering(values, preprocessing, period, has_prior=True, genes=preprocessing.genes)
+    if key in keys_of(adata, PSEUDOTIME) and has(adata, CHN):
+        return Ordering(values, read_preprocessing(adata, CHN), period, genes=_genes_of_states(adata, key))
     return Ordering(values, None, period)
 
 
 def default_time_key(adata: AnnData, ordering: Ordering) -> str | None:
     """Name the capture times: those of the pseudotime's fit, else of any fit, else of the reference of a projection."""
-    fitted = [
-        ordering.preprocessing,
-        *(read_preprocessing(adata, step) for step in (CHN, DELOREAN) if _record(adata, step)),
-    ]
-    keys = [
-        *(preprocessing.time_key for preprocessing in fitted if preprocessing),
-        computed(_record(adata, PROJECTION).get("time_key")),
-    ]
+    keys = [ordering.follow("time_key", None)]
+    keys += [read_preprocessing(adata, step).time_key for tool in (CHN, DELOREAN) for step in keys_of(adata, tool)]
+    keys += [require(adata, step).get("time_key") for step in keys_of(adata, PROJECTION)]
     return next((str(key) for key in keys if key in adata.obs.columns), None)
 
 
@@ -83,6 +76,21 @@ def capture_times(adata: AnnData, preprocessing: Preprocessing) -> Times:
     return times
 
 
-def _record(adata: AnnData, step: str) -> dict:
-    entry = adata.uns.get(step)
-    return entry if isinstance(entry, dict) and "format_version" in entry else {}
+def _genes_of_states(adata: AnnData, key: str) -> np.ndarray | None:
+    """Name the genes behind a HopLand pseudotime: the network's, and the many more of any state space."""
+    modelled = read_preprocessing(adata, CHN).genes
+    if STATES not in require(adata, key).get("built_on", ()):
+        return modelled
+    states = read_state_model(adata)
+    return np.r_[modelled, states.preprocessing.genes] if states.use_rep is None else None
+
+
+def _explain_absence(adata: AnnData, key: str) -> None:
+    """Name the pseudotimes that hopland has stored under other keys, or else the call that writes a default one."""
+    if key not in (PSEUDOTIME, DELOREAN_PSEUDOTIME) and not has(adata, key):
+        return
+    stored = [*keys_of(adata, PSEUDOTIME), *(delorean_column(step, "pseudotime") for step in keys_of(adata, DELOREAN))]
+    if stored := [column for column in stored if column in adata.obs.columns]:
+        raise ValueError(f"There is no adata.obs[{key!r}]. Give one of {listing(stored)} as `pseudotime_key`.")
+    step = DELOREAN if key == DELOREAN_PSEUDOTIME else key
+    read_slot(adata, step, "obs", key)

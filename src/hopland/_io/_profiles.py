@@ -7,9 +7,9 @@ import numpy as np
 from anndata import AnnData
 
 from ._design import read_batches
-from ._keys import sd_key
-from ._names import computed
-from ._records import require
+from ._keys import DELOREAN, TRENDS, sd_key
+from ._orderings import default_ordering
+from ._records import has, keys_of, read_slot, require
 
 _BY_LINEAGE = "_by_lineage"
 
@@ -43,15 +43,23 @@ def trend_column(key: str, measure: str, lineage: str = "", lineages: Iterable[s
     return f"{key}_{measure}_{lineage}".replace("/", "∕" if clashes else "_") if lineage else f"{key}_{measure}"
 
 
+def default_profiles(adata: AnnData) -> str:
+    """Name the profiles that run along the default pseudotime, else any. DeLorean's come before the trends."""
+    steps = [step for step in (DELOREAN, TRENDS) if has(adata, step)]
+    along = [step for step in steps if require(adata, step)["pseudotime_key"] == default_ordering(adata)]
+    return [*along, *steps, TRENDS if keys_of(adata, TRENDS) else DELOREAN][0]
+
+
 def read_profiles(adata: AnnData, step: str) -> StoredProfiles:
     """Read what `tl.delorean` or `tl.gene_trends` stored in `uns[step]`."""
-    record = require(adata, step)
+    record = require(adata, step, None if has(adata, step) or step == DELOREAN else TRENDS)
     if "profile_key" not in record:
         raise ValueError(f"adata.uns[{step!r}] holds no profiles. Name a result of `tl.delorean` or `tl.gene_trends`.")
     split = len(record["lineages"]) > 1
     name, grid = record["profile_key"] + _BY_LINEAGE * split, np.asarray(record["grid"])
     mean, sd = (
-        np.asarray(computed(adata.varm[key])).reshape(adata.n_vars, -1, len(grid)) for key in (name, sd_key(name))
+        np.asarray(read_slot(adata, step, "varm", key)).reshape(adata.n_vars, -1, len(grid))
+        for key in (name, sd_key(name))
     )
     support = np.asarray(record["support"])[slice(1, None) if split else slice(1)]
     lineages = np.asarray(record["lineages"]) if split else np.array([""], object)

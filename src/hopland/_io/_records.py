@@ -11,6 +11,7 @@ from anndata import AnnData
 from ._keys import CALLS
 from ._lazy import computed, load_names
 from ._migrations import FORMAT_VERSION, migrated, tool_of
+from ._names import listing
 
 T = TypeVar("T")
 
@@ -50,12 +51,12 @@ def keys_of(adata: AnnData, tool: str) -> list[str]:
     return [key for key in adata.uns if has(adata, key) and tool_of(key, computed(adata.uns[key])) == tool]
 
 
-def require(adata: AnnData, step: str) -> Record:
-    """Return `uns[step]`, or name the call that writes it."""
-    if not has(adata, step):
-        raise ValueError(f"adata.uns[{step!r}] holds no result of hopland. Run `{_call(step)}` first.")
+def require(adata: AnnData, step: str, tool: str | None = None) -> Record:
+    """Return `uns[step]`, or name the call that writes it. Where users name the step, `tool` is its default key."""
+    stored = computed(adata.uns[step]) if has(adata, step) else None
+    if stored is None or (tool is not None and tool_of(step, stored) not in (tool, None)):
+        raise _missing(adata, step, tool or step)
     load_names(adata)
-    stored = computed(adata.uns[step])
     if stored["format_version"] > FORMAT_VERSION:
         raise ValueError(
             f"adata.uns[{step!r}] has format version {stored['format_version']}, and this hopland reads up to "
@@ -114,6 +115,15 @@ def _decode(value: Any, kind: Any) -> Any:
     if kind is np.ndarray:
         return np.asarray(value)
     return kind(value) if kind in (bool, int, float, str) else value
+
+
+def _missing(adata: AnnData, step: str, tool: str) -> ValueError:
+    problem = "holds another tool's result" if has(adata, step) else "holds no result of hopland"
+    if others := keys_of(adata, tool):
+        remedy = f"`{_call(tool)}` has results under {listing(others)}: name one of those, or run it again."
+    else:
+        remedy = f"Run `{_call(tool)}` first."
+    return ValueError(f"adata.uns[{step!r}] {problem}. {remedy}")
 
 
 def _call(step: str) -> str:

@@ -37,9 +37,9 @@ class Regulation:
         """Give the prior's edges between these genes."""
         if self.prior is None or self.prior_sign is None:
             return None
-        ends = pd.Index(genes).get_indexer(pd.Index(self.prior.ravel())).reshape(-1, 2)
-        inside = (ends >= 0).all(axis=1)
-        return Prior(ends[inside, 0], ends[inside, 1], self.prior_sign[inside], self.prior_strength)
+        pairs = pd.Index(genes).get_indexer(pd.Index(self.prior.ravel())).reshape(-1, 2)
+        inside = (pairs >= 0).all(axis=1)
+        return Prior(pairs[inside, 0], pairs[inside, 1], self.prior_sign[inside], self.prior_strength)
 
 
 def read_regulation(adata: AnnData) -> Regulation:
@@ -77,20 +77,20 @@ def prior_edges(prior: PriorEdges, names: pd.Index, var_names: pd.Index) -> tupl
     if table.shape[1] < 2:
         raise ValueError("`prior` must hold pairs of gene names: a list of them, or a DataFrame of two columns.")
     directed = {"source", "target"} <= set(table.columns)
-    ends = table[["source", "target"]] if directed else table.iloc[:, :2]
+    named = table[["source", "target"]] if directed else table.iloc[:, :2]
     signs = next((table[name] for name in _SIGN_COLUMNS if name in table.columns), pd.Series(0, table.index))
     if not pd.api.types.is_numeric_dtype(signs):
         raise ValueError(
             f"The column {signs.name!r} of `prior` must hold numbers: above 0 for activation, below for repression."
         )
     lookup = pd.Series(var_names, names)[~names.duplicated()]
-    pairs = lookup.reindex(ends.to_numpy(object).ravel()).to_numpy(object).reshape(-1, 2)
+    pairs = lookup.reindex(named.to_numpy(object).ravel()).to_numpy(object).reshape(-1, 2)
     sign = np.sign(signs.to_numpy(float, na_value=0))
     found = pd.notna(pairs).all(axis=1)
     if not found.any():
         raise ValueError(
-            f"No edge of `prior` joins two genes of the data. It names {listing(ends.iloc[:, 0].unique(), 4)}, and the "
-            f"data have {listing(names, 4)}. Match the names."
+            f"No edge of `prior` joins two genes of the data. It names {listing(named.iloc[:, 0].unique(), 4)}, "
+            f"and the data have {listing(names, 4)}. Match the names."
         )
     pairs, sign = pairs[found], sign[found]
     return (pairs, sign) if directed else (np.vstack([pairs, pairs[:, ::-1]]), np.tile(sign, 2))

@@ -64,9 +64,7 @@ def comparison(
     [0.0, 1.0, 2.0, 3.0, 4.0, 5.0]
     """
     _io.check_choice("what", what, _TABLES)
-    record = _io.require(adata, key)
-    if record["tool"] != _io.COMPARISON:
-        raise ValueError(f"adata.uns[{key!r}] holds no comparison. Name a result of `hl.tl.compare`.")
+    record = _io.require(adata, key, _io.COMPARISON)
     if what == "pace":
         table = _long(record, record["pace"], ["pace"], onset=record["pace"]["onset"])
         return table.assign(fdr=adjusted(table["pvalue"].to_numpy()))

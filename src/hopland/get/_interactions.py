@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 from anndata import AnnData
 
-from .._io._edges import edge_ends_named, read_edges
+from .._io._edges import network_genes_named, read_edges
 
 
 def interactions(
@@ -55,7 +55,7 @@ def interactions(
     ['gene_1', 'gene_2', 'weight', 'stability']
     """
     edges = read_edges(adata, gene_symbols)
-    ends = edges.strongest(n_edges, edge_ends_named(adata, edges, genes, gene_symbols), self_loops=self_loops)
-    table = {"gene_1": edges.labels[ends[0]], "gene_2": edges.labels[ends[1]]}
-    table |= edges.attributes(ends, stability=stability)
-    return pd.DataFrame(table, pd.RangeIndex(1, ends.shape[1] + 1, name="rank"))
+    pairs = edges.strongest(n_edges, network_genes_named(adata, edges, genes, gene_symbols), self_loops=self_loops)
+    table = {"gene_1": edges.labels[pairs[0]], "gene_2": edges.labels[pairs[1]]}
+    table |= edges.attributes(pairs, stability=stability)
+    return pd.DataFrame(table, pd.RangeIndex(1, pairs.shape[1] + 1, name="rank"))

@@ -6,11 +6,11 @@ from anndata import AnnData
 
 from .. import _io
 from .._flow import FatePredictor, Tree, branch_interval
-from .._io._orderings import read_ordering
+from .._io._orderings import default_ordering, read_ordering
 
 
 def lineage_tree(
-    adata: AnnData, pseudotime_key: str = _io.PSEUDOTIME, *, level: float = 0.9, fates_key: str = _io.FATES
+    adata: AnnData, pseudotime_key: str | None = None, *, level: float = 0.9, fates_key: str = _io.FATES
 ) -> igraph.Graph:
     """Give the lineage tree: from the root, through the points where cells choose, to the fates.
 
@@ -22,7 +22,8 @@ def lineage_tree(
     adata
         After :func:`~hopland.tl.fates` and :func:`~hopland.tl.pseudotime`.
     pseudotime_key
-        Column of `obs` with a pseudotime.
+        Column of `obs` with any pseudotime.
+        By default "hopland_pseudotime", or "delorean_pseudotime" if there is only that.
     level
         Probability of the branches' intervals, which come from resampling the cells.
     fates_key
@@ -46,7 +47,8 @@ def lineage_tree(
     """
     if not 0 < level < 1:
         raise ValueError(f"`level` must lie between 0 and 1, such as 0.9, not {level!r}.")
-    found = Tree.of(_io.read_fates(adata, fates_key), read_ordering(adata, pseudotime_key).values)
+    ordering = read_ordering(adata, pseudotime_key or default_ordering(adata))
+    found = Tree.of(_io.read_fates(adata, fates_key), ordering.values)
     names, branches, probabilities = np.array(found.names, object), found.branches, found.probabilities
     cells, time, draws = adata.obs_names[found.rows], found.pseudotime[found.rows], _draws(adata, fates_key, found)
 
@@ -72,7 +74,7 @@ def lineage_tree(
 
 def _draws(adata: AnnData, fates_key: str, tree: Tree) -> np.ndarray:
     """Give the cells' probabilities under each resampled chain, or just as they are if the fates stored none."""
-    record = _io.require(adata, fates_key)
+    record = _io.require(adata, fates_key) if _io.has(adata, fates_key) else _io.Record(fates_key, {})
     if "chain" not in record or _io.COORDINATES not in adata.obsm:
         return tree.probabilities[None]
     z = np.asarray(_io.computed(adata.obsm[_io.COORDINATES]))

@@ -6,7 +6,7 @@ import igraph
 import numpy as np
 from anndata import AnnData
 
-from .._io._edges import edge_ends_named, has_direction, read_edges
+from .._io._edges import has_direction, network_genes_named, read_edges
 
 
 def network(
@@ -58,12 +58,12 @@ def network(
     if directed is None:
         directed = has_direction(adata) and not self_loops
     edges = read_edges(adata, gene_symbols, directed=directed)
-    ends = edges.strongest(n_edges, edge_ends_named(adata, edges, genes, gene_symbols), self_loops=self_loops)
-    attributes = edges.attributes(ends, stability=stability) | {"magnitude": np.abs(edges.weights[*ends])}
-    shown = np.union1d(np.flatnonzero(edges.modelled), ends)
+    pairs = edges.strongest(n_edges, network_genes_named(adata, edges, genes, gene_symbols), self_loops=self_loops)
+    attributes = edges.attributes(pairs, stability=stability) | {"magnitude": np.abs(edges.weights[*pairs])}
+    shown = np.union1d(np.flatnonzero(edges.modelled), pairs)
     return igraph.Graph(
         len(shown),
-        np.searchsorted(shown, ends).T.tolist(),
+        np.searchsorted(shown, pairs).T.tolist(),
         directed=edges.directed,
         vertex_attrs={"name": edges.labels[shown].tolist(), "strength": edges.strength[shown].tolist()},
         edge_attrs={name: values.tolist() for name, values in attributes.items()},

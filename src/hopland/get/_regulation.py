@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 from anndata import AnnData
 
-from .._io._edges import edge_ends_named, read_edges
+from .._io._edges import network_genes_named, read_edges
 
 
 def regulation(
@@ -50,6 +50,6 @@ def regulation(
     ['A_1', 'B_1', 'stem_1']
     """
     edges = read_edges(adata, gene_symbols, directed=True)
-    ends = edges.strongest(n_edges, edge_ends_named(adata, edges, genes, gene_symbols))
-    table = {"source": edges.labels[ends[0]], "target": edges.labels[ends[1]]} | edges.attributes(ends)
-    return pd.DataFrame(table, pd.RangeIndex(1, ends.shape[1] + 1, name="rank"))
+    pairs = edges.strongest(n_edges, network_genes_named(adata, edges, genes, gene_symbols))
+    table = {"source": edges.labels[pairs[0]], "target": edges.labels[pairs[1]]} | edges.attributes(pairs)
+    return pd.DataFrame(table, pd.RangeIndex(1, pairs.shape[1] + 1, name="rank"))

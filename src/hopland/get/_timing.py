@@ -38,13 +38,12 @@ def timing(adata: AnnData, *, key: str = _io.DELOREAN) -> pd.DataFrame:
     >>> hl.get.timing(adata)["timing"].iloc[[0, -1]].tolist()
     ['ahead', 'behind']
     """
+    model = _io.require(adata, key, _io.DELOREAN).decode("model", Model)
     captured = capture_times(adata, _io.read_preprocessing(adata, key)).values
     columns = {name: _io.obs_column(adata, _io.delorean_column(key, name)) for name in ("pseudotime", "lower", "upper")}
     table = pd.DataFrame({"capture_time": captured} | columns)
     table["lead"] = table["pseudotime"] - captured
-    table["lead_in_sigmas"] = _io.read(adata, key, "model", Model).lead_in_sigmas(
-        captured, table["pseudotime"].to_numpy()
-    )
+    table["lead_in_sigmas"] = model.lead_in_sigmas(captured, table["pseudotime"].to_numpy())
     side = 1 + (table["lower"] > captured).to_numpy(int) - (table["upper"] < captured).to_numpy(int)
     table["timing"] = pd.Categorical.from_codes(side, pd.Index(["behind", "on time", "ahead"]), ordered=True)
     return table[~np.isnan(captured)].sort_values("lead", ascending=False, kind="stable")

@@ -189,6 +189,7 @@ def scatter(
     cmap: str | Colormap | None = None,
     guide: bool = True,
     on_ground: bool = False,
+    missing: str = MISSING_COLOR,
     **style: Any,
 ) -> PathCollection:
     """Draw points (n × 2, or n × 3 on 3-D axes) with their legend or colour bar if `guide` is set.
@@ -196,7 +197,7 @@ def scatter(
     Dots `on_ground` must stand out from the landscape. They get a dark rim while they are few enough to be told apart.
     """
     size = dot_size(len(points)) if size is None else size
-    is_crowded, missing = len(points) > MAX_VECTOR_POINTS, MISSING_ON_GROUND if on_ground else MISSING_COLOR
+    is_crowded, missing = len(points) > MAX_VECTOR_POINTS, MISSING_ON_GROUND if on_ground else missing
     rim = {"edgecolors": (INK, 0.6), "linewidths": 0.2} if on_ground and len(points) <= _MAX_RIMMED_POINTS else {}
     style = {"s": size, "linewidths": 0, "rasterized": is_crowded, **rim, **style}
     if colors.values is None:

@@ -11,6 +11,7 @@ from matplotlib.colors import Colormap
 
 from .. import _io
 from .._io._colors import fate_colors
+from .._io._orderings import default_ordering, read_ordering
 from ..get._lineage_tree import lineage_tree
 from ._common import (
     MAX_POINTS,
@@ -39,7 +40,7 @@ def fates(
     kind: Literal["map", "tree"] = "map",
     basis: str | None = None,
     color: str | Iterable[str] | None = None,
-    pseudotime_key: str = _io.PSEUDOTIME,
+    pseudotime_key: str | None = None,
     key: str = _io.FATES,
     gene_symbols: str | None = None,
     use_raw: bool | None = None,
@@ -71,6 +72,7 @@ def fates(
         Columns of `obs` or genes that colour the cells of the tree, one a panel. The default is the likeliest fate.
     pseudotime_key
         Column of `obs` with the pseudotime of the tree.
+        By default "hopland_pseudotime", or "delorean_pseudotime" if there is only that.
     key
         The `key_added` of the fates.
     gene_symbols
@@ -108,15 +110,16 @@ def fates(
     _io.check_choice("kind", kind, ("map", "tree"))
     if (color if kind == "map" else fates) is not None:
         raise ValueError('`fates` chooses the panels of kind="map", and `color` those of kind="tree".')
-    probabilities = _io.read_slot(adata, key, "obsm", key)
+    probabilities = _io.read_fates(adata, key)
     style: dict[str, Any] = {"size": size, "cmap": cmap}
     width, height = plt.rcParams["figure.figsize"]
 
     if kind == "tree":
+        pseudotime_key = pseudotime_key or default_ordering(adata)
         tree, rows = lineage_tree(adata, pseudotime_key, fates_key=key), shown_cells(adata.n_obs)
         lookup = Lookup.of_fit(adata, None, gene_symbols, use_raw)
         colorings = [coloring(adata, name or _io.fate_column(key), rows, lookup) for name in as_list(color)]
-        time, shades = _io.obs_column(adata, pseudotime_key).to_numpy(float)[rows], fate_colors(adata, key)
+        time, shades = read_ordering(adata, pseudotime_key).values[rows], fate_colors(adata, key, list(probabilities))
         axes = panels(len(colorings), ax=ax, ncols=ncols, size=(width, max(height, 1 + 0.25 * len(shades))))
         for panel, colors in zip(axes, colorings, strict=True):
             draw_tree(panel, tree, probabilities.iloc[rows], time, colors, shades, guide=color is not None, **style)

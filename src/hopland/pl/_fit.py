@@ -72,7 +72,8 @@ def fit(
     painters["energy"] = lambda ax: _draw_energy(ax, adata, preprocessing)
     if "stages" in record:
         painters["error"] = lambda ax: _draw_errors(ax, record["stages"], preprocessing)
-    if (fates_key != _io.FATES or _io.has(adata, fates_key)) and "simulated" in _io.require(adata, fates_key):
+    has_fates = fates_key != _io.FATES or _io.has(adata, fates_key)
+    if has_fates and "simulated" in _io.require(adata, fates_key, _io.FATES):
         painters["fates"] = lambda ax: _draw_fates(ax, adata, fates_key)
     kinds = list(painters) if kind is None else as_list(kind)
     for name in kinds:
@@ -118,7 +119,7 @@ def _draw_errors(ax: Axes, stages: Mapping[str, Any], preprocessing: _io.Preproc
 def _draw_fates(ax: Axes, adata: AnnData, key: str) -> None:
     """Plot the means of cells that have similar stored probabilities, since one cell's few runs are noisy."""
     record = _io.require(adata, key)
-    stored, simulated, colors = record["stored"], record["simulated"], fate_colors(adata, key)
+    stored, simulated, colors = record["stored"], record["simulated"], fate_colors(adata, key, record["names"])
     ax.plot([0, 1], [0, 1], color=_BASELINE, linewidth=0.8, zorder=1)
     for (name, color), ours, theirs, has_valley in zip(
         colors.items(), stored.T, simulated.T, record["has_valley"], strict=True

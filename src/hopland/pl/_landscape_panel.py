@@ -50,10 +50,8 @@ class LandscapePanel:
         if self.relief is None:
             scatter(self.ax, self.scene.cells, colors, size=size, cmap=cmap, on_ground=True, zorder=4)
             return
-        points, style = (
-            self.scene.surface.lifted(self.scene.cells),
-            {"depthshade": False, "clip_on": False, "in_layout": False},
-        )
+        points = self.scene.surface.lifted(self.scene.cells)
+        style: dict[str, Any] = {"depthshade": False, "clip_on": False, "in_layout": False}
         self.relief.cover(
             scatter(self.ax, points, colors, size=size, cmap=cmap, on_ground=True, zorder=4, **style), points
         )

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
-from .._io._edges import edge_ends_named, has_direction, read_edges
+from .._io._edges import has_direction, network_genes_named, read_edges
 from ._common import INK, Drawn, finish, panels, plain
 from ._weights import clustered
 
@@ -67,14 +67,14 @@ def network(
     >>> ax = hl.pl.network(adata, ["A_1", "B_1"], n_edges=30, show=False)
     """
     edges = read_edges(adata, gene_symbols, directed=has_direction(adata) if directed is None else directed)
-    named = edge_ends_named(adata, edges, genes, gene_symbols)
-    ends = edges.strongest(n_edges, named)
-    shown = np.unique(ends)
+    named = network_genes_named(adata, edges, genes, gene_symbols)
+    pairs = edges.strongest(n_edges, named)
+    shown = np.unique(pairs)
     if not len(shown):
         raise ValueError("There is nothing to draw: these genes have no edges.")
-    if len(shown) > _MAX_GENES or ends.shape[1] > _MAX_EDGES:
+    if len(shown) > _MAX_GENES or pairs.shape[1] > _MAX_EDGES:
         raise ValueError(
-            f"{ends.shape[1]:,} edges between {len(shown):,} genes cannot be read; the limits are {_MAX_EDGES:,} and "
+            f"{pairs.shape[1]:,} edges between {len(shown):,} genes cannot be read; the limits are {_MAX_EDGES:,} and "
             f"{_MAX_GENES}. Lower `n_edges`, or use `hl.pl.weights` or `hl.get.network`."
         )
     shown = shown[clustered(edges.among(shown))]
@@ -84,7 +84,7 @@ def network(
     radius = max(1.6, 0.022 * len(shown))  # in inches, with room on the rim for every name
     limit = 1.1 + 0.085 * min(max(map(len, edges.labels[shown])), 25) / radius
     (ax,) = panels(1, ax=ax, size=(2 * limit * radius, 2 * limit * radius + 0.4))
-    _draw_chords(ax, places[ends], edges.directed, **edges.attributes(ends, stability=edges.stability is not None))
+    _draw_chords(ax, places[pairs], edges.directed, **edges.attributes(pairs, stability=edges.stability is not None))
     strength = edges.strength[shown]
     ax.scatter(
         places[shown].real, places[shown].imag, 6 + 70 * strength / strength.max(), INK, edgecolors="white", zorder=3
@@ -96,9 +96,9 @@ def network(
 
 
 def _draw_chords(
-    ax: Axes, ends: np.ndarray, directed: bool, weight: np.ndarray, stability: np.ndarray | None = None
+    ax: Axes, pairs: np.ndarray, directed: bool, weight: np.ndarray, stability: np.ndarray | None = None
 ) -> None:
-    start, stop = ends[..., None]
+    start, stop = pairs[..., None]
     along = np.linspace(0, 1, 24)
     bend = (start + stop) / 2 * (0.85 - 0.35 * np.abs(start - stop))  # long chords pass nearer the centre
     curves = (1 - along) ** 2 * start + 2 * along * (1 - along) * bend + along**2 * stop

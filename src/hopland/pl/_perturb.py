@@ -73,7 +73,7 @@ def perturb(
     _io.check_at_least(1, n_top=n_top)
     record = _io.require(adata, _io.PERTURBATIONS)
     table = pd.DataFrame(record["table"], pd.Index(record["perturbations"]), pd.Index(record["columns"]))
-    colors = fate_colors(adata, record["fates_key"])
+    colors = fate_colors(adata, record["fates_key"], _io.require(adata, record["fates_key"])["names"])
     if perturbation is None:
         top = table.dropna().nlargest(n_top, "effect")
         axes = panels(1, ax=ax, size=(6.0, max(1.2 + 0.22 * len(top), 0.8 + 0.2 * min(len(colors), 18))))
@@ -109,12 +109,12 @@ def perturb(
 
 
 def _draw_screen(ax: Axes, table: pd.DataFrame, colors: dict[str, str]) -> None:
-    places, ends = np.arange(len(table)), np.zeros((2, len(table)))
+    places, stacked = np.arange(len(table)), np.zeros((2, len(table)))
     for name, color in [*((f"shift_{name}", color) for name, color in colors.items()), ("blocked", _BLOCKED)]:
         shift = table[name].to_numpy()
         side = (shift > 0).astype(int)
-        ax.barh(places, shift, 0.75, ends[side, places], color=color, linewidth=0)
-        ends[side, places] += shift
+        ax.barh(places, shift, 0.75, stacked[side, places], color=color, linewidth=0)
+        stacked[side, places] += shift
     ax.axvline(0, color=INK, linewidth=0.6)
     ax.set_yticks(places, [plain(shortened(name)) for name in table.index])
     ax.set(xlabel="change in the share of cells", ylim=(len(table) - 0.4, -0.6))

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from .. import _io
 from .._gp import refined
 from .._io._colors import default_colors, palette
-from .._io._profiles import StoredProfiles, read_profiles
+from .._io._profiles import StoredProfiles, default_profiles, read_profiles
 from ._common import (
     Drawn,
     Lookup,
@@ -51,7 +51,8 @@ def profiles(
     genes
         Any genes, one panel each. By default, the four whose profiles change most.
     key
-        Whose profiles to draw: "delorean", "trend", or another `key_added`. By default, the first of those present.
+        Whose profiles to draw: "delorean", "trend", or another `key_added`. By default, those along
+        "hopland_pseudotime" if there are any, else the first of the two that is present.
     color
         Columns of `obs` or genes that colour the cells. With several, each gene gets a panel for each.
     gene_symbols
@@ -78,9 +79,7 @@ def profiles(
     >>> hl.tl.delorean(adata, "time", lineage_key="lineage")
     >>> axes = hl.pl.profiles(adata, ["early_1", "B_1"], show=False)
     """
-    stored = read_profiles(
-        adata, key or (_io.TRENDS if _io.TRENDS in adata.uns and _io.DELOREAN not in adata.uns else _io.DELOREAN)
-    )
+    stored = read_profiles(adata, key or default_profiles(adata))
     if genes is None:
         change = np.ptp(np.nan_to_num(stored.mean[:, stored.support]), axis=1)
         genes = adata.var_names[np.argsort(-change, kind="stable")[: _DEFAULT_GENES if ax is None else 1]]
@@ -107,11 +106,11 @@ def profiles(
 
 
 def lineage_colors(adata: AnnData, stored: StoredProfiles) -> dict[str, str]:
-    """Colour lineages as their column of `obs` is, if there is one. That of `obsm["…fates"]` is `obs["…fate"]`."""
+    """Colour lineages as their column of `obs` is, if there is one. For fates, it is that of the likeliest fate."""
     if len(stored.lineages) == 1:
         return {"": "black"}
     colors = dict(zip(stored.lineages, default_colors(len(stored.lineages)), strict=True))
-    for column in {str(stored.lineage_key), str(stored.lineage_key).removesuffix("s")} & set(adata.obs.columns):
+    for column in {str(stored.lineage_key), _io.fate_column(str(stored.lineage_key))} & set(adata.obs.columns):
         colors |= {str(name): shade for name, shade in palette(adata, column).items() if str(name) in colors}
     return colors
 

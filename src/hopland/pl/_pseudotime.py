@@ -10,9 +10,21 @@ from scipy.stats import rankdata
 from .. import _io
 from .._cells import Times
 from .._delorean import Axis, Model
-from .._io._orderings import DELOREAN_PSEUDOTIME, capture_times, default_ordering, read_ordering
-from .._io._time_labels import TimeScale
-from ._common import Drawn, Lookup, as_list, coloring, finish, panels, plain, scatter, shown_cells
+from .._io._orderings import Ordering, capture_times, default_ordering, default_time_key, read_ordering
+from .._io._time_labels import TimeScale, parse_times
+from ._common import (
+    MISSING_ON_GROUND,
+    Drawn,
+    Lookup,
+    as_list,
+    coloring,
+    finish,
+    panels,
+    plain,
+    scatter,
+    shown_cells,
+    tidy,
+)
 
 _MAX_INTERVALS = 600  # more merge into a block
 
@@ -40,9 +52,10 @@ def pseudotime(
     Parameters
     ----------
     adata
-        After `hl.tl.delorean`, or `hl.tl.pseudotime` on a fit with capture times.
+        After a fit with capture times, or after :func:`~hopland.tl.project` onto one.
     pseudotime_key
-        Column of `obs`. By default "delorean_pseudotime", or "hopland_pseudotime" if there is only that.
+        Column of `obs` with any pseudotime.
+        By default "hopland_pseudotime", or "delorean_pseudotime" if there is only that.
     color
         Columns of `obs` or genes, one panel each.
     gene_symbols
@@ -71,29 +84,23 @@ def pseudotime(
     >>> hl.tl.delorean(adata, "time")
     >>> ax = hl.pl.pseudotime(adata, color="lineage", show=False)
     """
-    key = pseudotime_key or default_ordering(adata, DELOREAN_PSEUDOTIME)
-    ordering, step = read_ordering(adata, key), key.removesuffix("_pseudotime")
-    if ordering.preprocessing is None or ordering.preprocessing.time_scale is None:
-        raise ValueError(
-            f"adata.obs[{key!r}] is not from a fit with capture times. Run `hl.tl.delorean`, or give `hl.tl.chn_fit` "
-            f"a `time_key`. Without times, draw it with `hl.pl.landscape(adata, color={key!r})`."
-        )
-    rows = shown_cells(adata.n_obs)
-    times, values = capture_times(adata, ordering.preprocessing)[rows], ordering.values[rows]
-    colors = [
-        coloring(adata, name, rows, Lookup(ordering.preprocessing.layer, gene_symbols, use_raw))
-        for name in as_list(color)
-    ]
+    key = pseudotime_key or default_ordering(adata)
+    ordering, step, rows = read_ordering(adata, key), _io.delorean_key(key), shown_cells(adata.n_obs)
+    times, scale, is_time = _capture_times(adata, key, ordering)
+    times, values = times[rows], ordering.values[rows]
+    lookup = Lookup.of_fit(adata, None if use_raw else ordering.follow("layer", None), gene_symbols, use_raw)
+    colors = [coloring(adata, name, rows, lookup) for name in as_list(color)]
+    intervals = [_io.delorean_column(step, end) for end in ("lower", "upper")]
 
-    model = _io.read(adata, step, "model", Model) if _io.delorean_column(step, "lower") in adata.obs.columns else None
+    model = _io.read(adata, step, "model", Model) if ordering.has_prior else None
     axis = Axis(np.array([0.0, 1.0])) if model is None else model.axis
-    spaced, scale = axis.of_cells(times), ordering.preprocessing.time_scale
+    spaced = axis.of_cells(times)
     position, width = _fanned(spaced, values)
     position, ticks = axis.to_time(position), _ticks(times, scale)
     untimed = {} if times.known.all() else {float(axis.to_time(np.array(_without_time(spaced)))): "none"}
-    ends = axis.to_time(np.array([np.nanmin(spaced.values) - width / 2, np.nanmax(spaced.values) + width / 2]))
+    span = axis.to_time(np.array([np.nanmin(spaced.values) - width / 2, np.nanmax(spaced.values) + width / 2]))
     unit = f" ({scale.unit})" if scale.unit else ""
-    size = float(np.clip(3000 / len(rows), 4, 22)) if size is None else size  # larger dots would hide the intervals
+    size = float(np.clip(3000 / len(rows), 4, 22)) if size is None else size  # Larger dots would hide the intervals.
 
     axes = panels(len(colors), ax=ax, ncols=ncols)
     for panel, shades in zip(axes, colors, strict=True):
@@ -101,16 +108,33 @@ def pseudotime(
             panel.set_xscale("function", functions=(axis.to_position, axis.to_time))
             panel.set_yscale("function", functions=(axis.to_position, axis.to_time))
             panel.set_yticks(list(ticks), list(ticks.values()))
-        panel.plot(ends, ends, color="0.5", linewidth=0.8, linestyle="--", zorder=1)
+        if is_time:
+            panel.plot(span, span, color="0.5", linewidth=0.8, linestyle="--", zorder=1)
         if model is not None:
-            captured = np.union1d(ends, times.stage_times)
+            captured = np.union1d(span, times.stage_times)
             band = model.prior_interval(captured, _io.read(adata, step, "level", float))
             panel.fill_between(captured, *band, color="0.94", linewidth=0, zorder=0)
-            _intervals(panel, adata, step, rows[:_MAX_INTERVALS], position[:_MAX_INTERVALS])
-        scatter(panel, np.c_[position, values], shades, size=size, zorder=2)
+        if set(intervals) <= set(adata.obs.columns):
+            _intervals(panel, adata, intervals, rows[:_MAX_INTERVALS], position[:_MAX_INTERVALS])
+        scatter(panel, np.c_[position, values], shades, size=size, missing=MISSING_ON_GROUND, zorder=2)
         panel.set_xticks(list(ticks | untimed), list((ticks | untimed).values()))
-        panel.set(xlabel=f"capture time{unit}", ylabel=f"pseudotime{unit}", title=plain(shades.key or ""))
+        panel.set(xlabel=f"capture time{unit}", ylabel=plain(key) + unit * is_time, title=plain(shades.key or ""))
+        tidy(panel)
     return finish(axes, show=show, return_fig=return_fig)
+
+
+def _capture_times(adata: AnnData, key: str, ordering: Ordering) -> tuple[Times, TimeScale, bool]:
+    """Read the capture times with their scale, and say whether the pseudotime is known to be on that scale."""
+    if ordering.preprocessing is not None and ordering.preprocessing.time_scale is not None:
+        return capture_times(adata, ordering.preprocessing), ordering.preprocessing.time_scale, True
+    if (time_key := default_time_key(adata, ordering)) is not None:
+        values, scale = parse_times(_io.obs_column(adata, time_key))
+        if not np.isnan(values).all():
+            return Times.of(values), scale, False
+    raise ValueError(
+        "No fit has capture times for these cells. Run `hl.tl.delorean`, or give `hl.tl.chn_fit` a `time_key`. "
+        f"Without times, draw the pseudotime with `hl.pl.landscape(adata, color={key!r})`."
+    )
 
 
 def _gaps(times: Times) -> np.ndarray:
@@ -143,6 +167,6 @@ def _ticks(times: Times, scale: TimeScale) -> dict[float, str]:
     return ticks
 
 
-def _intervals(ax: Axes, adata: AnnData, key: str, rows: np.ndarray, position: np.ndarray) -> None:
-    lower, upper = (_io.obs_column(adata, _io.delorean_column(key, end)).to_numpy()[rows] for end in ("lower", "upper"))
-    ax.vlines(position, lower, upper, color="0.5", linewidth=float(np.clip(120 / len(rows), 0.35, 1.2)), zorder=1)
+def _intervals(ax: Axes, adata: AnnData, columns: list[str], rows: np.ndarray, position: np.ndarray) -> None:
+    lower, upper = (_io.obs_column(adata, column).to_numpy()[rows] for column in columns)
+    ax.vlines(position, lower, upper, color="0.68", linewidth=float(np.clip(120 / len(rows), 0.35, 1.2)), zorder=1)

@@ -39,7 +39,7 @@ class Scene:
     rows: np.ndarray
     cells: np.ndarray
     colorings: list[Coloring]
-    tree: np.ndarray | None  # edges × 2 ends × 2
+    tree: np.ndarray | None  # edges × (start, end) × 2
     flow: list[np.ndarray]
     attractors: dict[str, np.ndarray]
     paga: Graph | None
@@ -98,14 +98,14 @@ def _fitted(adata: AnnData, reference: AnnData | None, key: str, *, needs_model:
 def _tree_edges(adata: AnnData, key: str, pseudotime_key: str) -> np.ndarray:
     slot = _io.pseudotime_slot(pseudotime_key, "tree")
     if slot not in adata.obsp:
-        raise ValueError(f"adata.obsp[{slot!r}] is missing. Run `hl.tl.pseudotime(adata)` first.")
-    tree = sp.csr_array(_io.computed(adata.obsp[slot]))
-    ends = np.column_stack(sp.triu(tree + tree.T).coords)
+        _io.require(adata, pseudotime_key, _io.PSEUDOTIME)
+    tree = sp.csr_array(_io.read_slot(adata, pseudotime_key, "obsp", slot))
+    edges = np.column_stack(sp.triu(tree + tree.T).coords)
     # All edges of a large tree would cover the map, so its leaves are pruned in rounds.
-    while len(ends) > _MAX_EDGES:
-        is_inner = (np.bincount(ends.ravel())[ends] > 1).all(axis=1)
-        ends = ends[is_inner] if 0 < is_inner.sum() < len(ends) else ends[:_MAX_EDGES]
-    return read_embedding(adata, _io.positions_key(key))[ends]
+    while len(edges) > _MAX_EDGES:
+        is_inner = (np.bincount(edges.ravel())[edges] > 1).all(axis=1)
+        edges = edges[is_inner] if 0 < is_inner.sum() < len(edges) else edges[:_MAX_EDGES]
+    return read_embedding(adata, _io.positions_key(key))[edges]
 
 
 def _flow_lines(adata: AnnData, model: Landscape) -> list[np.ndarray]:

@@ -78,6 +78,8 @@ def trends(
     >>> axes = hl.pl.trends(adata, show=False)
     >>> axes = hl.pl.trends(adata, modules=True, show=False)
     """
+    if genes is None or modules:
+        _io.require(adata, key, _io.TRENDS)  # Only the trends come with tests and modules.
     stored = read_profiles(adata, key)
     names = list(stored.lineages)
     shown = names if lineages is None else list(map(str, as_list(lineages)))

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from sklearn.metrics import euclidean_distances
 
 from .. import _io
-from .._io._edges import Edges, edge_ends_named, read_edges
+from .._io._edges import Edges, network_genes_named, read_edges
 from ._common import Drawn, finish, panels, plain
 
 _MAX_LABELS = 100
@@ -69,7 +69,7 @@ def weights(
     if n_genes is not None:
         _io.check_at_least(1, n_genes=n_genes)
     edges = read_edges(adata, gene_symbols)
-    named = edge_ends_named(adata, edges, genes, gene_symbols)
+    named = network_genes_named(adata, edges, genes, gene_symbols)
     edges = edges.among(np.argsort(-edges.strength, kind="stable")[:n_genes] if named is None else named)
     if not len(edges.genes):
         raise ValueError("There is nothing to draw: `genes` is empty.")

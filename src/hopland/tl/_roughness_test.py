@@ -6,7 +6,7 @@ from anndata import AnnData
 from .. import _delorean as core
 from .. import _inputs, _io
 from .._cells import informative_genes
-from .._io._orderings import DELOREAN_PSEUDOTIME, default_ordering, read_ordering
+from .._io._orderings import default_ordering, default_time_key, read_ordering
 from .._numerics import Seed, one_blas_thread
 from ._cross_fitting import cross_fitted
 
@@ -37,9 +37,9 @@ def roughness_test(
         Log-normalised expression.
     pseudotime_key
         Column of `obs` with any pseudotime.
-        By default "delorean_pseudotime", or "hopland_pseudotime" if there is only that.
+        By default "hopland_pseudotime", or "delorean_pseudotime" if there is only that.
     time_key
-        Column of `obs` with the capture times. By default, that of the fit that made the pseudotime.
+        Column of `obs` with the capture times. By default, that of the fit.
         With neither, all cells are shuffled together.
     mask_var
         The held-out genes. By default, the most informative genes outside the fit.
@@ -70,18 +70,18 @@ def roughness_test(
     0.01
     """
     _io.check_at_least(1, n_permutations=n_permutations)
-    pseudotime_key = pseudotime_key or default_ordering(adata, DELOREAN_PSEUDOTIME)
+    pseudotime_key = pseudotime_key or default_ordering(adata)
     rng, ordering = np.random.default_rng(rng), read_ordering(adata, pseudotime_key)
     layer, batch_key = ordering.follow("layer", layer), ordering.follow("batch_key", None)
     made_from = ordering.made_from(adata)
-    if mask_var is not None and ordering.preprocessing is None:
+    if mask_var is not None and ordering.genes is None:
         made_from[_io.masked_genes(adata, mask_var)] = False
     held_out = ~made_from & ~adata.var_names.isin(
         [] if ordering.preprocessing is None else ordering.preprocessing.dropped_genes
     )
     inputs = _inputs.prepare(
         adata,
-        time_key=ordering.follow("time_key", time_key),
+        time_key=time_key or default_time_key(adata, ordering),
         layer=layer,
         mask_var=held_out if mask_var is None and held_out.sum() > 1 else mask_var,
         batch_key=batch_key,
