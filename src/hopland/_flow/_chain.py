@@ -9,8 +9,6 @@ import numpy as np
 from .._numerics import kernel_weights, squared_distances
 from ._transport import transport
 
-_START = 0.05  # the share of a snapshot's cells, the least far along, that its flux comes from
-
 
 @dataclass(frozen=True)
 class Chain:
@@ -73,19 +71,8 @@ class Chain:
         return self.absorbed(self.transitions)
 
     def flux(self) -> np.ndarray:
-        """Give the cells that take each step in a unit of time: landmarks × landmarks.
-
-        A snapshot has no unit, but cells are few where they pass quickly. So its flux follows
-        the chain's visits from the start. Sorting and growth also change the density, so that counts by half.
-        """
-        going_on = self.transitions * (1 - self.absorption.sum(axis=1))[:, None]
-        if len(self.gaps):
-            flux = self.mass[:, None] * going_on
-            return flux * np.minimum(self.mass / (flux.sum(axis=0) + 1e-9), 1)  # no more arrive than are there
-        latest = np.quantile(self.pseudotime, _START, weights=self.mass, method="inverted_cdf")
-        start = self.mass * (self.pseudotime <= latest)
-        visits = np.linalg.solve(np.eye(len(start)) - (1 - 1e-9) * going_on.T, start).clip(0)
-        return np.sqrt(self.mass * visits)[:, None] * going_on
+        """Give the number of cells that take each step: landmarks × landmarks."""
+        return (self.mass * (1 - self.absorption.sum(axis=1)))[:, None] * self.transitions
 
     def resampled(self, rng: np.random.Generator) -> Self:
         """Weigh the cells by the Bayesian bootstrap (Rubin 1981), which makes each count a gamma variate."""

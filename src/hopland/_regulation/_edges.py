@@ -15,21 +15,23 @@ with a dense model, by how near the sparse one comes to the noise. That is the l
 strong prior: the covariance, weighted toward the genes that vary most.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
+from sklearn.utils import gen_batches
 
 from .._flow import Chain
 from .._numerics import NEGLIGIBLE
 from ._profiles import Profiles
 
 _TERMS = 2
-_ROUNDS = 5
+_ROUNDS = 7
+_COMPONENTS = 128
+_PAIRS_AT_ONCE = 2**15  # of a source and a target; so many stay in the cache
 _OBSERVATIONS = 1.5  # independent ones in a profile, for each way in which the genes change
 _LEAST_LAG = 0.3  # of the time in which a typical gene changes by its SD
 _LEAST_FIT = 0.25  # the R² at which a term is as likely as none
-_EVEN_PRIOR = 0.3
 _MODEL_ERROR = 0.003  # of a profile's variance, so that more cells do not make any model look wrong
 _ACCEPTABLE_MISFIT, _SHARPNESS = 2.3, 12.0  # the residual variance, over the noise, at which both models count alike
 
@@ -91,42 +93,70 @@ def _sparse_model(
     x: np.ndarray, slopes: np.ndarray, y: np.ndarray, allowed: np.ndarray, profiles: Profiles, given: float | None
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Give the posterior mean of β, the prior over the sources, and how far the model can be trusted."""
-    n_observations, noise = _OBSERVATIONS * profiles.n_signal, profiles.noise
-    # Each source's slope is made orthogonal to its level, and both get length 1, so every fit is two dot products.
-    x_length = np.linalg.norm(x, axis=0) + 1e-9
-    x = x / x_length
-    overlap = np.sum(x * slopes, axis=0)
-    slopes = slopes - x * overlap
-    slope_length = np.linalg.norm(slopes, axis=0) + 1e-9
-    slopes = slopes / slope_length
-    least_lag = _LEAST_LAG * np.linalg.norm(x_length) / np.linalg.norm(slope_length)
+    variance = np.einsum("ij,ij->j", y, y)
+    # Profiles are smooth, so a few principal components hold nearly all of them, and the products are quicker there.
+    components = np.linalg.eigh(y @ y.T)[1][:, -_COMPONENTS:].T
+    x, slopes, y = components @ x, components @ slopes, components @ y
+    beyond = np.maximum(variance - np.einsum("ij,ij->j", y, y), 0)
+    terms = _Terms.of(x, slopes, _OBSERVATIONS * profiles.n_signal, profiles.noise)
+    with np.errstate(divide="ignore"):
+        log_allowed = np.log(allowed)
 
     popularity, fitted = np.full(x.shape[1], 1 / x.shape[1], np.float32), np.zeros((_TERMS, *y.shape), np.float32)
+    width = max(_PAIRS_AT_ONCE // x.shape[1], 64)
     for _ in range(_ROUNDS):
         effect, inclusion = np.zeros((2, x.shape[1], y.shape[1]), np.float32)
-        for term in range(_TERMS):
-            residual = y - fitted.sum(axis=0) + fitted[term]
-            total = np.einsum("ij,ij->j", residual, residual) + noise
-            on_level, on_slope = x.T @ residual, slopes.T @ residual
-            beta = (on_level - on_slope * (overlap / slope_length)[:, None]) / x_length[:, None]
-            left = np.maximum(total - on_level**2 - on_slope**2, noise / 2)
-            # The z score of the lag over the least lag. The logistic function stands in for the normal CDF.
-            excess_lag = -on_slope * np.sign(beta) - least_lag * slope_length[:, None] * np.abs(beta)
-            z = excess_lag * np.sqrt(n_observations / left)
-            evidence = n_observations / 2 * np.log(total * (1 - _LEAST_FIT) / left) - np.logaddexp(0, -1.7 * z)
-            weight = np.where(beta > 0, *allowed) * popularity[:, None]
-            best = np.max(evidence, axis=0, where=weight > 0, initial=0)
-            posterior = np.exp(np.clip(evidence - best, NEGLIGIBLE / 2, 0)) * weight
-            posterior /= posterior.sum(axis=0) + np.exp(np.maximum(-best, NEGLIGIBLE / 2))
-            fitted[term] = x @ (posterior * on_level) + slopes @ (posterior * on_slope)
-            effect += posterior * beta
-            inclusion += posterior
-        variance = np.einsum("ij,ij->j", y, y)
-        misfits = np.square(y - fitted.sum(axis=0)).sum(axis=0) / (noise + _MODEL_ERROR * variance) + 1e-9
-        importance = inclusion.sum(axis=0) * variance + 1e-12
-        misfit = float(np.exp(np.average(np.log(misfits), weights=importance)))
+        for targets in gen_batches(y.shape[1], width):
+            log_prior = log_allowed[..., targets] + np.log(popularity)[:, None]
+            for term in range(_TERMS):
+                residual = y[:, targets] - fitted[..., targets].sum(axis=0) + fitted[term, :, targets]
+                posterior, beta, fitted[term, :, targets] = terms.fit(residual, beyond[targets], log_prior)
+                effect[:, targets] += posterior * beta
+                inclusion[:, targets] += posterior
+        unexplained = np.square(y - fitted.sum(axis=0)).sum(axis=0) + beyond
+        misfits = unexplained / (profiles.noise + _MODEL_ERROR * variance) + 1e-9
+        misfit = float(np.exp(np.average(np.log(misfits), weights=inclusion.sum(axis=0) * variance + 1e-12)))
         trust = float(expit(_SHARPNESS * np.log(_ACCEPTABLE_MISFIT / misfit))) if given is None else given
         counts = inclusion.sum(axis=1) + 1e-12
-        popularity = (trust * counts + (1 - trust + _EVEN_PRIOR) * counts.mean()).astype(np.float32)
+        popularity = (trust * counts + (1 - trust) * counts.mean()).astype(np.float32)
         popularity /= popularity.sum()
-    return effect, popularity, trust
+    return effect * allowed.any(axis=0), popularity, trust
+
+
+class _Terms(NamedTuple):
+    """The term of each source. Its slope is made orthogonal to its level, so a fit is two dot products."""
+
+    levels: np.ndarray  # components × sources, of length 1
+    slopes: np.ndarray  # likewise
+    level_length: np.ndarray  # sources × 1, like the next two
+    overlap: np.ndarray  # the part of the level that was taken out of the slope
+    least_lag: np.ndarray  # in the units of `slopes`
+    n_observations: float
+    noise: float
+
+    @classmethod
+    def of(cls, x: np.ndarray, slopes: np.ndarray, n_observations: float, noise: float) -> Self:
+        level_length = np.linalg.norm(x, axis=0) + 1e-9
+        levels = x / level_length
+        overlap = np.sum(levels * slopes, axis=0)
+        slopes = slopes - levels * overlap
+        length = np.linalg.norm(slopes, axis=0) + 1e-9
+        least_lag = _LEAST_LAG * np.linalg.norm(level_length) / np.linalg.norm(length) * length
+        per_source = level_length[:, None], (overlap / length)[:, None], least_lag[:, None]
+        return cls(levels, slopes / length, *per_source, n_observations, noise)
+
+    def fit(self, y: np.ndarray, beyond: np.ndarray, log_prior: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Explain each target by one term. Give each source's posterior probability and β, and the mean fit."""
+        total = np.einsum("ij,ij->j", y, y) + beyond + self.noise
+        on_level, on_slope = self.levels.T @ y, self.slopes.T @ y
+        beta = (on_level - on_slope * self.overlap) / self.level_length
+        left = np.maximum(total - on_level**2 - on_slope**2, self.noise / 2)
+        # The z score of the lag over the least lag. The logistic function stands in for the normal CDF.
+        z = (-on_slope * np.sign(beta) - self.least_lag * np.abs(beta)) * np.sqrt(self.n_observations / left)
+        log_lagging = np.minimum(1.7 * z, 0) - np.log(1 + np.exp(np.maximum(-1.7 * np.abs(z), NEGLIGIBLE)))
+        evidence = self.n_observations / 2 * np.log(total * (1 - _LEAST_FIT) / left) + log_lagging
+        evidence += np.where(beta > 0, *log_prior)
+        best = evidence.max(axis=0, initial=0)  # no term at all has the evidence 0
+        posterior = np.exp(np.maximum(evidence - best, NEGLIGIBLE / 2))
+        posterior /= posterior.sum(axis=0) + np.exp(np.maximum(-best, NEGLIGIBLE / 2))
+        return posterior, beta, self.levels @ (posterior * on_level) + self.slopes @ (posterior * on_slope)

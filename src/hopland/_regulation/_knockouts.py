@@ -9,12 +9,15 @@ likewise turns a shift of the targets into transition probabilities. Cells prefe
 are slow, they are delayed, and some stall for good.
 """
 
+from collections.abc import Callable
+from functools import partial
 from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lu_factor, lu_solve
 
-from .._numerics import in_threads, squared_distances, to_numpy
+from .._numerics import Array, in_threads, squared_distances, to_numpy
 from ._edges import RegulationFit
 
 _SENSITIVITY = 4.0  # κ
@@ -41,39 +44,45 @@ def perturbed_outcomes(
     """Follow cells from `start`, their shares of the landmarks. `levels` is conditions × sources; NaN is free."""
     profiles, chain = estimate.profiles, estimate.chain
     values, stopping = profiles.values, chain.absorption.sum(axis=1)
-    # Only the steps that cells take need a rate, and they are few.
-    row, column = np.nonzero((chain.transitions > 1e-5) & (stopping < 1 - 1e-6)[:, None])
-    base = chain.transitions[row, column] / np.bincount(row, chain.transitions[row, column], len(start))[row]
     journey = np.average(np.square(values - start @ values).sum(axis=1), weights=stopping * chain.mass + 1e-12)
-    length = squared_distances(values, values)[row, column] + _SHORTEST_STEP * journey + 1e-12
+    length = squared_distances(values, values) + _SHORTEST_STEP * journey + 1e-12
     along = values @ estimate.effects(sources).T
     held = (levels - profiles.centre[sources]) / profiles.scale[sources]
     # A profile never quite reaches the extremes of single cells, so a level beyond them would act where a gene is off.
     held = np.clip(held, values[:, sources].min(axis=0), values[:, sources].max(axis=0))
 
-    def by_landmark(steps: np.ndarray) -> np.ndarray:
-        return np.bincount(row, steps, len(start)) + 1e-30
+    def moved(array: np.ndarray) -> Array:
+        return xp.asarray(array.astype(np.float32))
+
+    # Rare steps are dropped, or their products would be subnormal numbers, which are slow.
+    base = np.where(chain.transitions > 1e-5, chain.transitions, 0)
+    base, sensitivity = moved(base / base.sum(axis=1, keepdims=True)), moved(_SENSITIVITY / length)
+    identity = moved(np.eye(len(start)))
 
     def outcome(level: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
         genes = np.flatnonzero(~np.isnan(level))
         shift, position = level[genes] - values[:, sources[genes]], along[:, genes]
-        push = np.einsum("ij,ij->i", shift[column], position[column] - position[row])
-        rates = base * np.exp(np.clip(_SENSITIVITY * push / length, -30, 0))
-        speed = np.minimum(by_landmark(rates) + (stopping >= 1 - 1e-6), 1)
+        # Δ·d for the step from a row to a column, with Δ taken where the step arrives.
+        push = moved(np.c_[-position, np.ones(len(shift))]) @ moved(np.c_[shift, np.sum(shift * position, axis=1)]).T
+        rates = base * xp.exp(xp.clip(sensitivity * push, -30, 0))
+        speed = np.minimum(to_numpy(xp.sum(rates, axis=1)), 1)
         # Looking one step ahead, cells also turn away from a branch that is closed further on.
-        rates *= (stopping + (1 - stopping) * speed)[column]
+        rates *= moved(stopping + (1 - stopping) * speed)
         passing = speed**_STALLING
-        system = np.eye(len(start), dtype=np.float32)
-        system[column, row] -= rates * ((1 - stopping) * passing / by_landmark(rates))[row]
-        waits = step_time * (1 - stopping) * (1 / passing - 1)
-        visits = _solve(system, start, xp)
-        extra = _solve(system, visits * waits, xp) @ stopping if waits.any() else 0.0
+        going_on = (1 - stopping) * passing
+        rates *= moved(going_on / (to_numpy(xp.sum(rates, axis=1)) + 1e-30))[:, None]
+        solve = _solver((identity - rates).T, xp)
+        visits = solve(moved(start))
+        waits = visits * step_time * (1 - stopping) * (1 / passing - 1)
+        extra = solve(moved(waits)) @ stopping if waits.any() else 0.0
         shares = visits @ chain.absorption
-        return shares[:-1], extra / max(shares.sum(), 1e-9), visits * (1 - (1 - stopping) * passing)
+        return shares[:-1], extra / max(shares.sum(), 1e-9), visits * (1 - going_on)
 
     conditions = [np.full(len(sources), np.nan), *held]
     return Outcome(*map(np.array, zip(*in_threads(outcome, conditions, "Perturbing"), strict=True)))
 
 
-def _solve(system: np.ndarray, right: np.ndarray, xp: ModuleType) -> np.ndarray:
-    return to_numpy(xp.linalg.solve(xp.asarray(system), xp.asarray(right.astype(np.float32))))
+def _solver(system: Array, xp: ModuleType) -> Callable[[Array], np.ndarray]:
+    if xp is np:  # NumPy would solve in double precision, and factorise for each right side
+        return partial(lu_solve, lu_factor(system, overwrite_a=True, check_finite=False), check_finite=False)
+    return lambda right: to_numpy(xp.linalg.solve(system, right))

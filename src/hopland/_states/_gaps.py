@@ -2,8 +2,7 @@
 
 import numpy as np
 
-_CLOSE_NEIGHBOUR = 5
-_WIDE, _NOTABLE = 1.25, 0.5  # in neighbourhood diameters
+_WIDE = 1.25  # in neighbourhood diameters
 _SEPARATED = 5.5  # in SDs of the cells along the edge
 
 
@@ -13,13 +12,9 @@ def find_gaps(tree: np.ndarray, landmarks: np.ndarray, neighbours: np.ndarray) -
     `neighbours` is landmarks × nearest cells × dimensions, nearest first. The first test finds even a small group.
     The second sees through noise in other dimensions, which inflates a neighbourhood.
     """
-    radii = np.linalg.norm(neighbours - neighbours[:, :1], axis=2)
-    radius = np.maximum(np.sort(radii, axis=1)[:, : _CLOSE_NEIGHBOUR + 1].max(axis=1), np.median(radii.max(axis=1)))
+    diameter = 2 * np.median(np.linalg.norm(neighbours - neighbours[:, :1], axis=2).max(axis=1))
     steps = landmarks[tree[0]] - landmarks[tree[1]]
-    width, diameter = np.linalg.norm(steps, axis=1), radius[tree].sum(axis=0)
-    gap = width > _WIDE * diameter
-    for edge in np.flatnonzero(~gap & (width > _NOTABLE * diameter)):
-        along = neighbours[tree[:, edge]] @ (steps[edge] / width[edge])
-        allowance = 1 + 3 / neighbours.shape[1]  # an SD from a few cells may be small by chance
-        gap[edge] = width[edge] > _SEPARATED * allowance * along.std(axis=1, ddof=1).mean()
-    return gap
+    width = np.linalg.norm(steps, axis=1)
+    along = np.einsum("sekd,ed->sek", neighbours[tree], steps / (width[:, None] + 1e-12))
+    allowance = 1 + 3 / neighbours.shape[1]  # an SD from a few cells may be small by chance
+    return width > np.minimum(_WIDE * diameter, _SEPARATED * allowance * along.std(axis=2, ddof=1).mean(axis=0))

@@ -43,10 +43,9 @@ class Landmarks:
             # scikit-learn would convert float32 again for each seed.
             seed = closest(z, z[kmeans_plusplus(z.astype(float), _LANDMARKS, random_state=0, n_local_trials=1)[1]])
             points = group_means(z, seed, _LANDMARKS)[np.unique(seed)]
-        weights = rank_weights(np.arange(n_neighbours(len(z))), n_neighbours(len(z)))
         for _ in range(_SHIFTS):
-            neighbours = z[nearest(points, z, len(weights))[1]]
-            points = weights / weights.sum() @ neighbours
+            neighbours = z[nearest(points, z, n_neighbours(len(z)))[1]]
+            points = neighbours.mean(axis=1)
         stretched, unlabelled = _stretched(points, _CLOCK_STRETCH if has_clock else 1), slice(z.shape[1] - has_clock)
         tree = spanning_tree(stretched)
         edges = neighbour_edges(stretched, int(_EDGES * np.sqrt(len(points))), tree)
@@ -77,11 +76,6 @@ class Landmarks:
 def n_neighbours(n_cells: int) -> int:
     """Cells that a landmark averages: √n, but no more than the rarest population that should keep its own."""
     return int(min(1 + np.sqrt(n_cells), max(_LEAST_NEIGHBOURS, _RAREST * n_cells)))
-
-
-def rank_weights(rank: np.ndarray, k: int) -> np.ndarray:
-    """Weigh the `k` nearest cells less with each rank, so that a small population is not dragged to the next."""
-    return np.maximum(1 - rank / k, 0).astype(np.float32)
 
 
 def _stretched(points: np.ndarray, factor: float) -> np.ndarray:

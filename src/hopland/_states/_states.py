@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from .._cells import Cells, Times
 from .._numerics import closest, nearest
-from ._landmarks import Landmarks, n_neighbours, rank_weights
+from ._landmarks import Landmarks, n_neighbours
 
 SAMPLE_CELLS = 15_000  # so that a population of 0.5% has cells enough to show its own axis
 SAMPLE_TILT = 4.0  # the last stage gives this many times the cells of the first, since states multiply with time
@@ -76,7 +76,7 @@ class States:
     def smooth(self, sampled: np.ndarray, copies: np.ndarray | None = None) -> np.ndarray:
         """Average values of the sampled cells around each landmark, with so many `copies` of each cell."""
         counts = np.ones(self.vicinity.shape, np.float32) if copies is None else copies[self.vicinity]
-        weights = counts * rank_weights(counts.cumsum(axis=1) - counts, n_neighbours(len(self.sample))) + 1e-9
+        weights = np.diff(counts.cumsum(axis=1).clip(max=n_neighbours(len(self.sample))), prepend=np.float32(0)) + 1e-9
         weights /= weights.sum(axis=1, keepdims=True)
         pointers = np.arange(len(weights) + 1) * weights.shape[1]
         return sp.csr_array((weights.ravel(), self.vicinity.ravel(), pointers), (len(weights), len(sampled))) @ sampled
