@@ -41,7 +41,9 @@ def page():
     chromium = shutil.which("chromium") or pytest.skip("needs chromium on the PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--enable-unsafe-swiftshader"])
-        yield browser.new_page(viewport={"width": 700, "height": 500}, offline=True)
+        page = browser.new_page(viewport={"width": 700, "height": 500}, offline=True)
+        page.set_default_timeout(180_000)  # WebGL runs in software here, and a busy machine takes seconds a frame.
+        yield page
         browser.close()
 
 
@@ -60,15 +62,18 @@ def test_saved_page_shows_plain_text_hovers_and_rotates(adata, page, tmp_path):
 
     for y in range(150, 400, 10):
         page.mouse.move(310, y, steps=2)
-        page.wait_for_timeout(100)
+        page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
         if labels := page.locator(".hovertext").all_text_contents():
             break
     assert " <i>kind <u>: " in labels[0]
 
     camera = "document.getElementById('plot').layout.scene.camera.eye.x"
     before = page.evaluate(camera)
+    # plotly's camera lags behind the pointer, and is saved once, when the button is let go. So the drag waits for it.
+    turned = f"Math.abs(document.getElementById('plot')._fullLayout.scene._scene.getCamera().eye.x - {before}) > 0.1"
     page.mouse.down()
     page.mouse.move(450, 250, steps=4)
+    page.wait_for_function(turned)
     page.mouse.up()
     page.wait_for_function(f"Math.abs({camera} - {before}) > 0.1")
     assert not errors

@@ -11,6 +11,7 @@ from matplotlib.collections import PathCollection
 
 import hopland as hl
 from hopland.pl._common import Lookup
+from hopland.pl._relief import Relief
 from hopland.pl._scene import Scene
 
 
@@ -175,3 +176,12 @@ def test_a_saved_query_carries_the_surface_of_its_reference(adata, tmp_path):
         np.testing.assert_array_equal(ax.images[0].get_array(), expected)
     with pytest.raises(ValueError, match=r"hl\.tl\.project"):
         hl.pl.landscape(query, reference=hl.tl.landscape(adata[:200], copy=True))
+
+
+def test_the_title_and_the_energy_scale_hug_the_block(adata):
+    ax = hl.pl.landscape(adata, color="time", projection="3d", show=False)
+    ax.figure.canvas.draw()
+    (relief,), (scale,) = [each for each in ax.artists if isinstance(each, Relief)], ax.child_axes
+    (_, bottom), (_, top) = ax.transAxes.transform(relief.extent())
+    assert 0 < ax.title.get_window_extent().y0 - top < 20
+    assert 0 < bottom - scale.get_window_extent().y1 < 30

@@ -9,7 +9,6 @@ from ._keys import (
     COMPARISON,
     COORDINATES,
     DELOREAN,
-    DELOREAN_PSEUDOTIME,
     DRIVERS,
     ENERGY,
     FATES,

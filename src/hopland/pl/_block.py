@@ -25,7 +25,7 @@ _WIDTHS = 1.15, 1.4  # the range of the block's width over its depth
 _HEIGHT = 0.52  # over its depth
 _BASE = 0.08  # the thickness under the lowest point, as a share of the relief
 _EMPTY = np.array(to_rgb("#fbf6ea"))
-_SHADOW = np.array([0.56, 0.58, 0.64])
+_SHADOW = np.array([0.66, 0.69, 0.76])
 _FRONT, _SIDE = "#d9d4c8", "#bdb9b0"
 
 

@@ -21,12 +21,13 @@ from matplotlib.typing import ColorType
 from .. import _io
 from .._io._colors import palette
 from .._io._labels import categorical
+from .._io._states import read_state_model
 
 Drawn: TypeAlias = Figure | Axes | list[Axes] | None
 
-MAX_POINTS = 50_000  # more only cover one another
-MAX_VECTOR_POINTS = 2_000  # more make a PDF slow to open
-_MAX_RIMMED_POINTS = 5_000
+MAX_POINTS = 50_000  # More would only cover one another.
+MAX_VECTOR_POINTS = 2_000  # More would make a PDF slow to open.
+_MAX_RIMMED_POINTS = 20_000
 MAX_LEGEND_ENTRIES = 102  # Scanpy's largest palette
 _LEGEND_ROWS = 18
 MISSING_COLOR = "lightgray"
@@ -62,6 +63,7 @@ def panels(
         if (ax.name == "3d") != (projection == "3d"):
             raise ValueError("`ax` and `projection` disagree. A 3-D plot needs `fig.add_subplot(projection='3d')`.")
         return [ax]
+    _io.check_at_least(1, ncols=ncols)
     ncols = min(n, ncols)
     nrows = -(-n // ncols)
     width, height = size or plt.rcParams["figure.figsize"]
@@ -125,10 +127,11 @@ class Lookup:
         """Read from the layer of the fit, unless another place is named."""
         if use_raw and (layer is not None or adata.raw is None):
             raise ValueError("`use_raw=True` needs adata.raw, and no `layer`.")
-        step = next((step for step in (_io.STATES, _io.CHN) if _io.has(adata, step)), None)
-        if layer is None and not use_raw and step is not None:
-            record = adata.uns[step]
-            layer = _io.computed(record.get("model", record)["recipe"].get("layer"))
+        if layer is None and not use_raw:
+            if _io.has(adata, _io.STATES):
+                layer = read_state_model(adata).preprocessing.layer
+            elif _io.has(adata, _io.CHN):
+                layer = _io.read_preprocessing(adata, _io.CHN).layer
         return cls(layer, gene_symbols, use_raw)
 
     def places(self, adata: AnnData) -> list[AnnData]:
@@ -153,7 +156,7 @@ class Coloring:
         if not self.palette or len(self.palette) > MAX_LEGEND_ENTRIES:
             return 0.0 if self.values is None else 0.5
         longest = max(len(str(label)) for label in self.palette)
-        return (1 + len(self.palette) // _LEGEND_ROWS) * (0.4 + longest * plt.rcParams["font.size"] / 130)
+        return _legend_columns(len(self.palette)) * (0.4 + longest * plt.rcParams["font.size"] / 130)
 
 
 def coloring(adata: AnnData, key: str | None, rows: np.ndarray, lookup: Lookup) -> Coloring:
@@ -177,7 +180,7 @@ def coloring(adata: AnnData, key: str | None, rows: np.ndarray, lookup: Lookup) 
 
 def dot_size(n_points: int) -> float:
     """Choose the area of a dot, in points squared."""
-    return float(np.clip(16_000 / max(n_points, 1), 1.2, 18))
+    return float(np.clip(2700 / max(n_points, 1) ** 0.75, 1.2, 18))
 
 
 def scatter(
@@ -198,7 +201,8 @@ def scatter(
     """
     size = dot_size(len(points)) if size is None else size
     is_crowded, missing = len(points) > MAX_VECTOR_POINTS, MISSING_ON_GROUND if on_ground else missing
-    rim = {"edgecolors": (INK, 0.6), "linewidths": 0.2} if on_ground and len(points) <= _MAX_RIMMED_POINTS else {}
+    has_rim = on_ground and len(points) <= _MAX_RIMMED_POINTS
+    rim = {"edgecolors": (INK, 0.6), "linewidths": min(0.2, 0.1 * size**0.5)} if has_rim else {}
     style = {"s": size, "linewidths": 0, "rasterized": is_crowded, **rim, **style}
     if colors.values is None:
         style.setdefault("color", "0.2")
@@ -217,6 +221,14 @@ def scatter(
     if guide and "cmap" in style:
         color_bar(dots, [ax])
     return dots
+
+
+def curve(
+    ax: Axes, x: np.ndarray, y: np.ndarray, band: tuple[np.ndarray, np.ndarray], color: str, n_curves: int
+) -> None:
+    """Draw one of a panel's `n_curves` with its band. The more there are, the fainter, so that they do not go muddy."""
+    ax.fill_between(x, *band, color=color, alpha=min(0.25, 0.75 / n_curves), linewidth=0)
+    ax.plot(x, y, color=color)
 
 
 def color_bar(scale: ScalarMappable, axes: list[Axes], label: str = "") -> None:
@@ -242,5 +254,9 @@ def legend(ax: Axes, colors: Mapping[Any, ColorType]) -> None:
         frameon=False,
         handlelength=1,
         handletextpad=0.4,
-        ncols=1 + (len(colors) - 1) // _LEGEND_ROWS,
+        ncols=_legend_columns(len(colors)),
     )
+
+
+def _legend_columns(n_entries: int) -> int:
+    return 1 + (n_entries - 1) // _LEGEND_ROWS

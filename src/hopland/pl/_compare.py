@@ -15,7 +15,7 @@ from .._io._orderings import read_ordering
 from .._io._samples import read_samples
 from .._trends import adjusted, sample_average
 from ..get._comparison import comparison
-from ._common import INK, Drawn, finish, legend, panels, plain, shortened, shown_cells, tidy
+from ._common import INK, Drawn, curve, finish, legend, panels, plain, shortened, shown_cells, tidy
 
 _PANELS = ("pace", "fates", "genes")
 _DEFAULT_GENES = 4
@@ -40,6 +40,7 @@ def compare(
 
     In the first two, each dot is a sample; among the fates, one whose cells have decided little is small.
     A gene's band is two standard errors between samples, and is left out where there is only one.
+    Its FDR is the least over the conditions.
 
     Parameters
     ----------
@@ -60,13 +61,13 @@ def compare(
     ax
         Axes to draw a single panel on.
     show
-        Show the figure rather than return the axes. By default, as `sc.settings.autoshow` says.
+        Show the figure. The default follows `scanpy.settings.autoshow`.
     return_fig
         Return the figure.
 
     Returns
     -------
-    The axes with `show=False` (a list for several panels), or the figure with `return_fig=True`.
+    The figure with `return_fig=True`; the axes, or a list of them, with `show=False`; else `None`.
 
     Examples
     --------
@@ -97,14 +98,13 @@ def compare(
         _pace(next(free), record, colors)
     if changes is not None:
         _fates(next(free), record, changes, colors)
-    for panel, name, (place, grid, averages) in zip(
-        free, _io.gene_names(adata, gene_symbols)[columns], curves, strict=True
-    ):
+    names, fdr = _io.gene_names(adata, gene_symbols), table.groupby("feature")["fdr"].min()
+    for panel, column, (place, grid, averages) in zip(free, columns, curves, strict=True):
+        gene, name = adata.var_names[column], names[column]
         for condition, (mean, error) in averages.items():
-            panel.fill_between(
-                grid, mean - _BAND * error, mean + _BAND * error, color=colors[condition], alpha=0.25, linewidth=0
-            )
-            panel.plot(grid, mean, color=colors[condition])
+            curve(panel, grid, mean, (mean - _BAND * error, mean + _BAND * error), colors[condition], len(averages))
+        if np.isfinite(least := fdr.get(gene, np.nan)):
+            panel.text(0.03, 0.98, f"FDR {least:.2g}", transform=panel.transAxes, va="top", fontsize="small")
         panel.set(title=plain(f"{name}{place}"), xlabel=plain(record["pseudotime_key"]), ylabel="expression")
     for panel in axes:
         tidy(panel)
@@ -119,7 +119,14 @@ def _colors(adata: AnnData, record: _io.Record) -> dict[str, str]:
 
 def _pace(ax: Axes, record: _io.Record, colors: Mapping[str, str]) -> None:
     libraries = pd.DataFrame(record["libraries"])
-    for code, own in libraries.groupby(record["samples"]["condition"][libraries["sample"]]):
+    condition, ylabel = record["samples"]["condition"][libraries["sample"]], plain(f"mean {record['pseudotime_key']}")
+    if libraries["stage"].nunique() == 1:
+        # One time gives no pace, so the conditions stand side by side.
+        ax.scatter(condition, libraries["pseudotime"], 30, np.array([*colors.values()])[condition], linewidths=0)
+        _name_places(ax, [plain(shortened(name, 16)) for name in colors])
+        ax.set(title="progress", ylabel=ylabel, xlim=(-0.6, len(colors) - 0.4))
+        return
+    for code, own in libraries.groupby(condition):
         color, means = colors[record["conditions"][code]], own.groupby("stage").mean()
         ax.plot(means["time"], means["pseudotime"], color=color)
         ax.scatter(own["time"], own["pseudotime"], s=14, color=color, alpha=0.7, linewidths=0)
@@ -132,7 +139,7 @@ def _pace(ax: Axes, record: _io.Record, colors: Mapping[str, str]) -> None:
         if np.isfinite(ratio)
     ]
     ax.text(0.03, 0.98, plain("\n".join(lines[:6])), transform=ax.transAxes, va="top", fontsize="small")
-    ax.set(title="pace", xlabel=plain(record.get("time_key", "")), ylabel=plain(f"mean {record['pseudotime_key']}"))
+    ax.set(title="pace", xlabel=plain(record["time_key"]), ylabel=ylabel)
 
 
 def _fates(ax: Axes, record: _io.Record, changes: pd.DataFrame, colors: Mapping[str, str]) -> None:
@@ -146,9 +153,12 @@ def _fates(ax: Axes, record: _io.Record, changes: pd.DataFrame, colors: Mapping[
         fanned = x + width * np.linspace(-0.3, 0.3, own.sum() + 2)[1:-1, None]
         ax.scatter(fanned.ravel(), samples["shares"][own].ravel(), sizes[own].ravel(), color=color, linewidths=0)
     shifted = set(changes.query("fdr < 0.05")["feature"])
-    labels = [plain(shortened(name, 16)) + "*" * (name in shifted) for name in record["lineages"]]
-    ax.set_xticks(places, labels, rotation=90 if sum(map(len, labels)) > 30 else 0)
+    _name_places(ax, [plain(shortened(name, 16)) + "*" * (name in shifted) for name in record["lineages"]])
     ax.set(title="fates" + " (* FDR < 0.05)" * bool(shifted), ylabel="share")
+
+
+def _name_places(ax: Axes, labels: list[str]) -> None:
+    ax.set_xticks(range(len(labels)), labels, rotation=90 if sum(map(len, labels)) > 30 else 0)
 
 
 def _gene_curves(
@@ -159,8 +169,7 @@ def _gene_curves(
     rows = rows[~np.isnan(times[rows])]
     times, x = times[rows], _io.expression(adata, record.get("layer")).genes(columns).take(rows)
     labels = _io.read_labels(adata, record["condition_key"])
-    codes, names = labels.codes, labels.categories.to_numpy(object)
-    members = {name: np.isin(codes[rows], np.flatnonzero(names == name)) for name in record["conditions"]}
+    members = {name: labels[rows] == name for name in record["conditions"]}
     sample = read_samples(adata, record.get("sample_key"))[rows]
     lineages = read_lineages(adata, record.get("lineage_key"))
     grid, curves = np.linspace(np.quantile(times, 0.005), np.quantile(times, 0.995), _GRID_POINTS), []

@@ -28,7 +28,7 @@ def drivers(
     """Plot how much each gene differs at a branch against when it starts to, with a panel for each branch.
 
     Genes that are higher on one side lie above the line, and those of the other below. Deciders are red, with the SD
-    of their onset, and a dot's area follows the gene's score.
+    of their onset, and a dot's area follows the gene's score. Named genes have a dark rim.
 
     Parameters
     ----------
@@ -92,6 +92,7 @@ def _draw_branch(ax: Axes, genes: pd.DataFrame, n_genes: int) -> None:
             x[decides], y[decides], xerr=side["onset_sd"][decides], fmt="none", color=_KINDS["decider"], linewidth=0.7
         )
         ax.scatter(x[::-1], y[::-1], area[::-1], [_KINDS[kind] for kind in side["kind"][::-1]], linewidths=0, zorder=3)
+        ax.scatter(x[:n_genes], y[:n_genes], area[:n_genes], "none", edgecolors=INK, linewidths=0.5, zorder=4)
         ax.text(
             0.02,
             0.5 + 0.48 * sign,

@@ -133,7 +133,7 @@ def fates(
     is_small = len(names) > _MAX_LARGE_PANELS
     plane, side = Map.of(adata, basis, MAX_POINTS // (4 if is_small else 1)), height * (0.55 if is_small else 0.8)
     axes = panels(len(names), ax=ax, ncols=ncols, size=(side + 0.9 / np.clip(len(names), 1, ncols), side))
-    style |= {"vmin": 0, "vmax": 1, "zorder": 4, "guide": False, "on_ground": plane.scene is not None}
+    style |= {"vmin": 0, "vmax": 1, "zorder": 4, "guide": False, "on_ground": bool(plane.scene) and not is_small}
     for panel, name in zip(axes, names, strict=True):
         plane.draw(panel)
         values = probabilities[name].to_numpy()[plane.rows]

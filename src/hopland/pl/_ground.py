@@ -1,6 +1,7 @@
 """How the ground looks from above: its colours, light, fading edge and contour lines."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -47,16 +48,18 @@ class Ground:
         """Give the RGB colour of each height."""
         return SHADES(Normalize(*self.limits)(energy).data)[..., :3]
 
+    @cached_property
     def image(self) -> np.ndarray:
-        """Give the map as rows × columns × RGBA, with soft hill shading."""
+        """The map as rows × columns × RGBA, with soft hill shading."""
         surface = self.surface
         dx, dy = surface.step / np.sqrt(np.ptp(surface.x) * np.ptp(surface.y))
         slope_y, slope_x = np.gradient(0.2 * Normalize(*self.limits)(surface.energy).data, dy, dx)
         light = 1 + 0.13 * (sunlight(slope_x, slope_y) - SUN[2])
         return np.dstack([self.shades(surface.energy) * light[..., None], self.opacity]).clip(0, 1)
 
+    @cached_property
     def contours(self) -> list[np.ndarray]:
-        """Trace lines of equal height, each points × 2. Ground without cells has none."""
+        """Lines of equal height, each points × 2. Ground without cells has none."""
         surface = self.surface
         tracer = contour_generator(surface.x, surface.y, np.ma.masked_where(self.opacity < 0.5, surface.energy))
         levels = np.linspace(*self.limits, _N_CONTOURS + 2)[1:-1]

@@ -11,7 +11,8 @@ from matplotlib.text import Annotation, Text
 
 from ._common import HALO, INK, plain
 
-_DIRECTIONS = np.array([(np.sin(angle), np.cos(angle)) for angle in np.arange(16) * np.pi / 8])
+# Below comes first, since a landscape's terminal states have their other cells above them.
+_DIRECTIONS = np.array([(np.sin(angle), -np.cos(angle)) for angle in np.arange(16) * np.pi / 8])
 _RINGS = np.arange(12)[:, None, None]  # distances to try, in heights of a line
 _OVERLAP_COST = 200  # of a label that is wholly covered, against 1 for each ring
 
@@ -53,15 +54,16 @@ class _Placer(Artist):
         """Give each label in turn the nearest free place."""
         point, places = self.ax.figure.dpi / 72, self.places()
         anchors, gap = self.ax.transData.transform(places), self.gap * point
-        taken = np.stack([anchors - 0.7 * gap, anchors + 0.7 * gap], axis=1)
-        for label, place, anchor in zip(self.labels, places, anchors, strict=True):
+        # Names keep further from other points than from their own, so that it is plain which one is meant.
+        taken = np.stack([anchors - 1.5 * gap, anchors + 1.5 * gap], axis=1)
+        for own, (label, place, anchor) in enumerate(zip(self.labels, places, anchors, strict=True)):
             label.xy = tuple(place)
-            half = (np.array(Text.get_window_extent(label, renderer).size) + point) / 2
+            half = (np.array(Text.get_window_extent(label, renderer).size) + point * np.array([3, 1])) / 2
             touching = np.clip(1.5 * _DIRECTIONS, -1, 1) * half
             offsets = (touching + _DIRECTIONS * (gap + 2 * half[1] * _RINGS)).reshape(-1, 2)
             boxes = np.stack([anchor + offsets - half, anchor + offsets + half], axis=1)
             outside = 1 - _shares(boxes, self.ax.bbox.get_points()[None])
-            covered = np.sqrt(np.maximum(_shares(boxes, taken) + outside, 0).round(6))
+            covered = np.sqrt(np.maximum(_shares(boxes, np.delete(taken, own, axis=0)) + outside, 0).round(6))
             best = int(np.argmin(_OVERLAP_COST * covered + np.repeat(_RINGS, len(_DIRECTIONS))))
             taken = np.vstack([taken, boxes[[best]]])
             label.set_position(offsets[best] / point)

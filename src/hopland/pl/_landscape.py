@@ -11,7 +11,7 @@ from matplotlib.colors import Colormap
 
 from .. import _io
 from ._block import Block
-from ._common import Drawn, Lookup, as_list, finish, panels, plain
+from ._common import Drawn, Lookup, as_list, finish, panels
 from ._landscape_panel import LandscapePanel
 from ._scene import Scene
 
@@ -124,7 +124,7 @@ def landscape(
         panel = LandscapePanel.flat(each, scene) if block is None else LandscapePanel.raised(each, scene, block, view)
         panel.cells(colors, size, cmap)
         panel.overlays()
-        each.set_title(plain(colors.key or ""))
+        panel.title(colors.key or "")
         if index == (len(axes) - 1) // ncols * ncols:
             panel.energy_scale()
     return finish(axes, show=show, return_fig=return_fig)

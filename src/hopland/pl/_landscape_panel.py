@@ -11,7 +11,7 @@ from matplotlib.colors import Colormap, Normalize
 from matplotlib.patheffects import withStroke
 
 from ._block import Block
-from ._common import INK, MAX_VECTOR_POINTS, Coloring, joined, scatter
+from ._common import INK, MAX_VECTOR_POINTS, Coloring, joined, plain, scatter
 from ._ground import PATH_COLOR, SHADES
 from ._labels import label_points
 from ._relief import Relief
@@ -31,9 +31,9 @@ class LandscapePanel:
         """Draw contours that fade out away from the cells, on the ground's colours if `shaded` is set."""
         ground, surface = scene.ground, scene.ground.surface
         if shaded:
-            ax.imshow(ground.image(), origin="lower", extent=ground.extent, interpolation="bilinear")
+            ax.imshow(ground.image, origin="lower", extent=ground.extent, interpolation="bilinear")
         panel = cls(ax, scene)
-        panel.lines(ground.contours(), color=INK, linewidth=0.3, alpha=0.3, zorder=2)
+        panel.lines(ground.contours, color=INK, linewidth=0.3, alpha=0.3, zorder=2)
         shown = np.vstack([surface.points[ground.opacity.ravel() > 0], scene.cells])
         xlim, ylim = np.column_stack([shown.min(axis=0) - surface.step, shown.max(axis=0) + surface.step])
         ax.set(xlim=xlim, ylim=ylim, aspect="equal")
@@ -47,14 +47,16 @@ class LandscapePanel:
 
     def cells(self, colors: Coloring, size: float | None, cmap: str | Colormap | None) -> None:
         """Draw the cells."""
+        scene = self.scene
+        style: dict[str, Any] = {"size": size, "cmap": cmap, "on_ground": True, "zorder": 4}
+        if colors.values is None and (scene.tree is not None or scene.flow or scene.paga is not None):
+            style["color"] = "#b5ada0"  # Dark dots would swallow the dark lines.
         if self.relief is None:
-            scatter(self.ax, self.scene.cells, colors, size=size, cmap=cmap, on_ground=True, zorder=4)
+            scatter(self.ax, scene.cells, colors, **style)
             return
-        points = self.scene.surface.lifted(self.scene.cells)
-        style: dict[str, Any] = {"depthshade": False, "clip_on": False, "in_layout": False}
-        self.relief.cover(
-            scatter(self.ax, points, colors, size=size, cmap=cmap, on_ground=True, zorder=4, **style), points
-        )
+        points = scene.surface.lifted(scene.cells)
+        style |= {"depthshade": False, "clip_on": False, "in_layout": False}
+        self.relief.cover(scatter(self.ax, points, colors, **style), points)
 
     def lines(self, lines: Iterable[np.ndarray], **style: Any) -> None:
         """Draw lines, each points × 2, in one style."""
@@ -82,9 +84,17 @@ class LandscapePanel:
             self.lines([scene.path[[top]]], marker="^", color=PATH_COLOR, markeredgecolor="w", markersize=9, zorder=7)
         self._marks(scene.attractors, marker="*", markersize=12 if len(scene.attractors) <= 10 else 7)
 
+    def title(self, text: str) -> None:
+        """Put a title just above the ground."""
+        if self.relief is None:
+            self.ax.set_title(plain(text))
+        else:  # 3-D axes move a title down from the height that they are given.
+            self.ax.set_title(plain(text), y=1).set_y(self.relief.extent()[1, 1] + 0.01)
+
     def energy_scale(self) -> None:
         """Put a small colour bar for the ground under the panel."""
-        scale, place = ScalarMappable(Normalize(*self.scene.ground.limits), SHADES), (0.3, -0.035, 0.4, 0.02)
+        bottom = 0 if self.relief is None else self.relief.extent()[0, 1] - 0.03
+        scale, place = ScalarMappable(Normalize(*self.scene.ground.limits), SHADES), (0.3, bottom - 0.035, 0.4, 0.02)
         bar = self.ax.figure.colorbar(scale, cax=self.ax.inset_axes(place), orientation="horizontal")
         bar.set_label("energy", fontsize="small", labelpad=1)
         bar.ax.tick_params(labelsize="x-small", length=2)

@@ -4,14 +4,26 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 
 from .. import _io
 from .._io._colors import fate_colors
 from .._io._landscape import read_landscape
 from .._io._perturbations import direct_effects, stored_perturbation
 from .._numerics import kernel_weights, squared_distances, thinned
-from ._common import INK, Coloring, Drawn, color_bar, finish, panels, panels_in_a_row, plain, scatter, shortened, tidy
+from ._common import (
+    INK,
+    Coloring,
+    Drawn,
+    color_bar,
+    finish,
+    legend,
+    panels,
+    panels_in_a_row,
+    plain,
+    scatter,
+    shortened,
+    tidy,
+)
 from ._map import Map
 
 _BLOCKED = "0.25"
@@ -76,7 +88,7 @@ def perturb(
     colors = fate_colors(adata, record["fates_key"], _io.require(adata, record["fates_key"])["names"])
     if perturbation is None:
         top = table.dropna().nlargest(n_top, "effect")
-        axes = panels(1, ax=ax, size=(6.0, max(1.2 + 0.22 * len(top), 0.8 + 0.2 * min(len(colors), 18))))
+        axes = panels(1, ax=ax, size=(6.0, max(1.2 + 0.22 * len(top), 1.0 + 0.22 * min(len(colors), 18))))
         _draw_screen(axes[0], top, colors)
         return finish(axes, show=show, return_fig=return_fig)
 
@@ -97,6 +109,7 @@ def perturb(
         guide=False,
         vmin=-limit,
         vmax=limit,
+        on_ground=True,
         zorder=4,
     )
     color_bar(dots, [on_map], "change in density")
@@ -105,6 +118,8 @@ def perturb(
         _draw_shifts(axes[0], table.iloc[row], colors)
     if len(axes) == 3:
         _draw_ground(axes[2], adata, plane, record["levels"][row])
+    for panel in axes[1:]:
+        panel.set_anchor("N")  # This keeps the maps' titles in line with that of the bars.
     return finish(axes, show=show, return_fig=return_fig)
 
 
@@ -120,10 +135,7 @@ def _draw_screen(ax: Axes, table: pd.DataFrame, colors: dict[str, str]) -> None:
     ax.set(xlabel="change in the share of cells", ylim=(len(table) - 0.4, -0.6))
     for label, stability in zip(ax.get_yticklabels(), table["stability"], strict=True):
         label.set_alpha(1 if stability >= 0.5 else 0.45)
-    key = [Patch(color=color, label=plain(name)) for name, color in [*colors.items(), ("blocked", _BLOCKED)]]
-    ax.legend(
-        handles=key, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=8, ncols=1 + len(colors) // 18
-    )
+    legend(ax, colors | {"blocked": _BLOCKED})
     tidy(ax)
 
 

@@ -16,12 +16,14 @@ from ._common import (
     Lookup,
     as_list,
     coloring,
+    curve,
     finish,
     legend,
     panels,
     plain,
     scatter,
     shown_cells,
+    tidy,
 )
 
 _DEFAULT_GENES = 4
@@ -47,7 +49,7 @@ def profiles(
     Parameters
     ----------
     adata
-        After `hl.tl.delorean` or `hl.tl.gene_trends`.
+        After :func:`~hopland.tl.delorean` or :func:`~hopland.tl.gene_trends`.
     genes
         Any genes, one panel each. By default, the four whose profiles change most.
     key
@@ -58,19 +60,19 @@ def profiles(
     gene_symbols
         Column of `var` with the names that genes are given and shown by.
     size
-        Area of the dots.
+        Area of a cell's dot, in points squared.
     ncols
         Panels in a row.
     ax
         Axes to draw a single panel on.
     show
-        Show the figure rather than return the axes. By default, as `sc.settings.autoshow` says.
+        Show the figure. The default follows `scanpy.settings.autoshow`.
     return_fig
         Return the figure.
 
     Returns
     -------
-    The axes with `show=False` (a list for several panels), or the figure with `return_fig=True`.
+    The figure with `return_fig=True`; the axes, or a list of them, with `show=False`; else `None`.
 
     Examples
     --------
@@ -89,6 +91,7 @@ def profiles(
     if stored.period is not None:
         times = stored.grid[0] + (times - stored.grid[0]) % stored.period
 
+    ncols = min(ncols, len(columns)) if len(columns) > 1 else ncols  # A row then has one colouring.
     axes = panels(len(columns) * len(colors), ax=ax, ncols=ncols)
     x, lines = _io.expression(adata, stored.layer).genes(columns).take(rows), lineage_colors(adata, stored)
     for panel, (shades, gene) in zip(axes, product(colors, range(len(columns))), strict=True):
@@ -102,6 +105,7 @@ def profiles(
             xlabel=plain(stored.pseudotime_key),
             ylabel="expression",
         )
+        tidy(panel)
     return finish(axes, show=show, return_fig=return_fig)
 
 
@@ -118,5 +122,4 @@ def lineage_colors(adata: AnnData, stored: StoredProfiles) -> dict[str, str]:
 def _curves(ax: Axes, stored: StoredProfiles, column: int, colors: Iterable[str]) -> None:
     for shade, inside, mean, sd in zip(colors, stored.support, stored.mean[column], stored.sd[column], strict=True):
         grid, (mean, margin) = refined(stored.grid, inside, np.array([mean, _BAND * sd]))
-        ax.fill_between(grid, mean - margin, mean + margin, color=shade, alpha=0.25, linewidth=0)
-        ax.plot(grid, mean, color=shade)
+        curve(ax, grid, mean, (mean - margin, mean + margin), shade, len(stored.lineages))

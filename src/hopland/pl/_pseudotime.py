@@ -26,7 +26,7 @@ from ._common import (
     tidy,
 )
 
-_MAX_INTERVALS = 600  # more merge into a block
+_MAX_INTERVALS = 600  # More would merge into a block.
 
 
 def pseudotime(
@@ -63,19 +63,19 @@ def pseudotime(
     use_raw
         Whether to read genes from `.raw`. By default it is tried first, unless a layer is read.
     size
-        Area of the dots.
+        Area of a cell's dot, in points squared.
     ncols
         Panels in a row.
     ax
         Axes to draw a single panel on.
     show
-        Show the figure rather than return the axes. By default, as `sc.settings.autoshow` says.
+        Show the figure. The default follows `scanpy.settings.autoshow`.
     return_fig
         Return the figure.
 
     Returns
     -------
-    The axes with `show=False` (a list for several panels), or the figure with `return_fig=True`.
+    The figure with `return_fig=True`; the axes, or a list of them, with `show=False`; else `None`.
 
     Examples
     --------

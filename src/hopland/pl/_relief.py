@@ -59,6 +59,11 @@ class Relief(Artist):
         """Give the panel's two coordinates, and the depth, of points (n × 3)."""
         return _transformed(points, self.ax.get_proj())
 
+    def extent(self) -> np.ndarray:
+        """Give the lower left and upper right corner of the block as drawn, in shares of the panel."""
+        points = self.ax.transLimits.transform(self.projected(self._vertices)[:, :2])
+        return np.array([points.min(axis=0), points.max(axis=0)])
+
     def get_window_extent(self, renderer: RendererBase | None = None) -> Bbox:
         """Take up the whole panel."""
         return self.ax.bbox
@@ -85,8 +90,7 @@ class Relief(Artist):
         zoom = 1.0
         for _ in range(3):
             self.ax.set_box_aspect(self.block.aspect, zoom=zoom)
-            corners = self.ax.transLimits.transform(self.projected(self._vertices)[:, :2])
-            zoom *= 0.49 / np.abs(corners - 0.5).max()
+            zoom *= 0.49 / np.abs(self.extent() - 0.5).max()
 
 
 def _transformed(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -93,7 +93,7 @@ def terminal_states(
     each = max(1, _MAX_MARKERS // len(table))
     genes = list(dict.fromkeys(gene for best in table["markers"] for gene in best[:each] if gene in adata.var_names))
     height = max(4.5, 1.5 + 0.17 * len(table))
-    widths = [{"map": 1.15 * height, "markers": 2.8 + 0.125 * len(genes)}[name] for name in kinds]
+    widths = [{"map": 1.15 * height, "markers": 3.3 + 0.14 * len(genes)}[name] for name in kinds]
 
     axes = panels_in_a_row(widths, height, ax=ax)
     for panel, name in zip(axes, kinds, strict=True):
@@ -108,6 +108,7 @@ def _draw_map(
     ax: Axes, plane: Map, states: pd.Categorical, shades: dict[str, str], colors: Coloring, size: float | None
 ) -> None:
     plane.draw(ax)
+    ax.set_anchor("N")  # This keeps its title in line with that of the markers.
     size, on_ground = dot_size(len(states)) if size is None else size, plane.scene is not None
     if colors.values is not None:
         scatter(ax, plane.points, colors, size=size, on_ground=on_ground, zorder=3)

@@ -11,7 +11,7 @@ from .. import _io
 from .._gp import refined
 from .._io._profiles import StoredProfiles, read_profiles, trend_column
 from .._trends import scaled
-from ._common import Drawn, as_list, color_bar, finish, legend, panels, plain, tidy
+from ._common import Drawn, as_list, color_bar, curve, finish, legend, panels, plain, tidy
 from ._profiles import lineage_colors
 
 _MAX_LABELS = 60
@@ -39,7 +39,7 @@ def trends(
     Parameters
     ----------
     adata
-        After `hl.tl.gene_trends`.
+        After :func:`~hopland.tl.gene_trends`.
     genes
         Genes to draw. By default, the significant genes of each lineage with the largest amplitude.
     lineages
@@ -52,7 +52,7 @@ def trends(
     max_fdr
         The false discovery rate up to which a gene is significant.
     key
-        The `key_added` of `hl.tl.gene_trends`.
+        The `key_added` of :func:`~hopland.tl.gene_trends`.
     gene_symbols
         Column of `var` with the names that genes are given and shown by.
     cmap
@@ -62,13 +62,13 @@ def trends(
     ax
         Axes to draw a single panel on.
     show
-        Show the figure rather than return the axes. By default, as `sc.settings.autoshow` says.
+        Show the figure. The default follows `scanpy.settings.autoshow`.
     return_fig
         Return the figure.
 
     Returns
     -------
-    The axes with `show=False` (a list for several panels), or the figure with `return_fig=True`.
+    The figure with `return_fig=True`; the axes, or a list of them, with `show=False`; else `None`.
 
     Examples
     --------
@@ -78,6 +78,7 @@ def trends(
     >>> axes = hl.pl.trends(adata, show=False)
     >>> axes = hl.pl.trends(adata, modules=True, show=False)
     """
+    _io.check_at_least(1, n_genes=n_genes)
     if genes is None or modules:
         _io.require(adata, key, _io.TRENDS)  # Only the trends come with tests and modules.
     stored = read_profiles(adata, key)
@@ -105,14 +106,18 @@ def trends(
         order = np.lexsort((curves @ np.arange(len(grid)) / np.maximum(curves.sum(axis=1), 1), curves.argmax(axis=1)))
         extent = grid[0] - half_step, grid[-1] + half_step, max(len(order), 1) - 0.5, -0.5
         image = panel.imshow(curves[order], cmap, vmin=0, vmax=1, aspect="auto", interpolation="nearest", extent=extent)
+        panel.tick_params(axis="y", left=False, pad=0)
+        panel.grid(False)
         labelled = np.arange(0, len(order), 1 + len(order) // (_MAX_LABELS + 1))
         panel.set_yticks(
             labelled,
             [plain(gene) for gene in _io.gene_names(adata, gene_symbols)[columns[order[labelled]]]],
             fontsize=7,
         )
-        panel.set(title=plain(name), xlabel=plain(stored.pseudotime_key))
-        panel.grid(False)
+        # Left to place these itself, Matplotlib measures every gene's name several times over.
+        panel.set_title(plain(name), y=1)
+        panel.yaxis.set_label_coords(0, 0.5)
+        panel.set_xlabel(plain(stored.pseudotime_key))
     color_bar(image, axes[:ncols], "trend, scaled")
     return finish(axes, show=show, return_fig=return_fig)
 
@@ -154,10 +159,8 @@ def _modules(
         for lineage in lineages:
             which = list(stored.lineages).index(lineage)
             grid, curves = refined(stored.grid, stored.support[which], profiles[:, which])
-            panel.fill_between(
-                grid, *np.quantile(curves, [0.25, 0.75], axis=0), color=colors[lineage], alpha=0.25, linewidth=0
-            )
-            panel.plot(grid, curves.mean(axis=0), color=colors[lineage])
+            lower, upper = np.quantile(curves, [0.25, 0.75], axis=0)
+            curve(panel, grid, curves.mean(axis=0), (lower, upper), colors[lineage], len(lineages))
         examples = _io.gene_names(adata, gene_symbols)[members[np.argsort(-amplitude, kind="stable")[:_NAMED_GENES]]]
         panel.set_title(plain(f"module {name} (n = {len(members):,})\n{', '.join(examples)}"), fontsize="medium")
         panel.set(xlabel=plain(stored.pseudotime_key), ylabel="trend, scaled", ylim=(-0.03, 1.03))

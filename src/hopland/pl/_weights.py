@@ -11,7 +11,7 @@ from sklearn.metrics import euclidean_distances
 
 from .. import _io
 from .._io._edges import Edges, network_genes_named, read_edges
-from ._common import Drawn, finish, panels, plain
+from ._common import Drawn, color_bar, finish, panels, plain
 
 _MAX_LABELS = 100
 _MAX_OPTIMAL_ORDER = 500  # the best order of the leaves takes cubic time
@@ -86,7 +86,7 @@ def weights(
     ax.tick_params(length=0, labelsize=7)
     ax.grid(False)
     ax.spines[:].set_visible(False)
-    ax.figure.colorbar(image, ax=ax, shrink=0.4, pad=0.02, label="weight").outline.set_visible(False)
+    color_bar(image, [ax], "weight")
     return finish([ax], show=show, return_fig=return_fig)
 
 
