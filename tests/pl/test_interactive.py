@@ -67,14 +67,15 @@ def test_saved_page_shows_plain_text_hovers_and_rotates(adata, page, tmp_path):
             break
     assert " <i>kind <u>: " in labels[0]
 
-    camera = "document.getElementById('plot').layout.scene.camera.eye.x"
-    before = page.evaluate(camera)
-    # plotly's camera lags behind the pointer, and is saved once, when the button is let go. So the drag waits for it.
-    turned = f"Math.abs(document.getElementById('plot')._fullLayout.scene._scene.getCamera().eye.x - {before}) > 0.1"
+    # plotly saves its camera once, when the button is let go, so the drag lasts until the view has turned. How far it
+    # turns depends on the frame rate, and half a turn would leave x much as it was, so the angle is what counts.
+    before = page.evaluate("document.getElementById('plot').layout.scene.camera.eye")
+    has_turned = "({{x, y}} = document.getElementById('plot').{}.eye, Math.abs(Math.atan2(y, x) - {}) > 0.1)"
+    azimuth = np.arctan2(before["y"], before["x"])
     page.mouse.down()
-    page.mouse.move(450, 250, steps=4)
-    page.wait_for_function(turned)
+    page.mouse.move(400, 250, steps=2)
+    page.wait_for_function(has_turned.format("_fullLayout.scene._scene.getCamera()", azimuth))
     page.mouse.up()
-    page.wait_for_function(f"Math.abs({camera} - {before}) > 0.1")
+    page.wait_for_function(has_turned.format("layout.scene.camera", azimuth))
     assert not errors
     assert requests == [(tmp_path / "page.html").as_uri()]
