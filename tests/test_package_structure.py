@@ -3,6 +3,7 @@ import inspect
 import re
 import subprocess
 import sys
+from importlib import import_module
 from importlib.metadata import metadata
 from importlib.util import resolve_name
 from pathlib import Path
@@ -71,9 +72,30 @@ def test_only_plots_import_plotting(folder):
     assert not list(filter(banned.match, imported_by(SOURCE / folder)))
 
 
-@pytest.mark.parametrize("folder", ["_io", "get", "pl"])
+@pytest.mark.parametrize("folder", ["_io", "pp", "get", "pl"])
 def test_readers_import_no_tool(folder):
     assert not [name for name in imported_by(SOURCE / folder) if name.startswith("hopland.tl")]
+
+
+def test_io_holds_no_statistics():
+    """It takes from the cores the classes that it stores, and only these functions, which check or code the input."""
+    allowed = {"looks_unlogged", "crossed", "lineage_members", "lineage_weights"}
+    for name in imported_by(SOURCE / "_io"):
+        assert not re.match(r"sklearn|scipy\.(stats|linalg|optimize)|hopland\.(_numerics|_inputs)", name)
+        module, _, member = name.rpartition(".")
+        if module.partition(".")[2].split(".")[0] in CORES and inspect.isfunction(
+            getattr(import_module(module), member)
+        ):
+            assert member in allowed
+
+
+def test_each_key_is_spelt_out_once():
+    is_key = re.compile(
+        r"(X_)?(hopland_|chn_|delorean_|landscape_)\w*|X_hopland|chn|landscape|delorean|trend"
+    ).fullmatch
+    for path in set(SOURCE.rglob("*.py")) - {SOURCE / "_io" / "_keys.py"}:
+        constants = [node.value for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Constant)]
+        assert not [text for text in constants if isinstance(text, str) and is_key(text)], path
 
 
 def test_all_of_it_imports_without_the_extras():

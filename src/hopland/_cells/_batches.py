@@ -56,7 +56,7 @@ def batch_offsets(
         stages /= np.linalg.norm(stages, axis=0)
         design = weight * in_batch[timed]
         design -= stages @ (stages.T @ design)
-        # Scaled so, the least-norm solution leaves the mean of each set of linked batches where it was.
+        # With this scaling, the least-norm solution leaves the mean of each set of linked batches where it was.
         scale = 1 / np.sqrt(np.maximum(moments.counts[timed] @ in_batch[timed], 1))
         offsets = scale[:, None] * np.linalg.pinv(design * scale, rtol=1e-6) @ (weight * moments.means[timed])
     if not has_times.all():

@@ -71,7 +71,7 @@ class Blocks:
 
         bounds = np.cumsum([0, *self.matrix.chunks[0]]).tolist()
         chunks = dict(zip(pairwise(bounds), self.matrix.rechunk({1: -1}).to_delayed().ravel(), strict=True))
-        shared = dask.delayed([function], traverse=False)  # the model travels once, not with every task
+        shared = dask.delayed([function], traverse=False)  # The model travels once, not with every task.
         return [
             dask.delayed(self._part(rows)._on_chunk)(chunks[rows.start, rows.stop], shared, combine)
             for rows in self._spans(bounds)
@@ -96,5 +96,5 @@ def _compute(tasks: list[Any]) -> tuple[Any, ...]:
 
 
 def _add_up(parts: Iterable[Any]) -> Any:
-    with np.errstate(invalid="ignore"):  # infinite input is reported by the caller
+    with np.errstate(invalid="ignore"):  # The caller reports infinite input.
         return reduce(lambda a, b: tuple(map(np.add, a, b)) if isinstance(a, tuple) else a + b, parts)

@@ -56,7 +56,7 @@ def group_moments(matrix: Matrix, group: np.ndarray) -> Moments:
         width = min(matrix.shape[1], _STORED_PER_CELL) if is_sparse(matrix) else matrix.shape[1]
         total = Blocks(matrix, (group,), width).sum(sums)
     means = total[:-1] / counts[:, None]
-    with np.errstate(invalid="ignore"):  # infinite input is reported by the caller
+    with np.errstate(invalid="ignore"):  # The caller reports infinite input.
         return Moments(counts, means, np.maximum(total[-1] - counts @ means**2, 0))
 
 
@@ -68,7 +68,7 @@ def _sums(n_groups: int, block: Matrix, group: np.ndarray) -> np.ndarray:
         members = sp.csc_array((np.ones(n_cells), group, np.arange(n_cells + 1)), shape=(n_groups, n_cells))
         return np.vstack([members @ x, np.einsum("ij,ij->j", x, x)])
     if not block.has_canonical_format:
-        block = block + sp.csr_array(block.shape)  # adds up duplicate entries, without the cost of sorting them
+        block = block + sp.csr_array(block.shape)  # This adds up duplicate entries without sorting them.
     # Giving each group its own range of columns turns the grouped sums into one matrix-vector product.
     values, ones = block.data.astype(float), np.ones(n_cells)
     shifted = block.indices + np.repeat(group.astype(block.indices.dtype) * n_genes, np.diff(block.indptr))

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.stats import skew
 
-_LARGEST_LOG = 25.0
-_LEAST_TAIL = 8.0  # the 99.9th percentile over the median; logged data reach about 5
-_LEAST_SKEWNESS = 2.5
+_LARGEST_LOG = 25.0  # Above this, values are counts, or logs in another unit.
+_LEAST_TAIL = 8.0  # This is the 99.9th percentile over the median, which is about 5 for shallow logged data.
+_LEAST_SKEWNESS = 2.5  # Genes that are either off or on have a long tail too, but little skew.
 
 
 def looks_unlogged(x: np.ndarray) -> bool:

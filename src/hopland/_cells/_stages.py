@@ -10,8 +10,9 @@ from .._numerics import principal_axes
 
 _SHUFFLES = 200
 _AXES = 10
-_SHORTER = 0.65  # another order's summed squared steps, over those of the labels
-_NEAR, _SEPARABLE = 0.5, 2.5  # as a share of the furthest that the stages have been, and in SDs of the cells
+_SHORTER = 0.65  # Another order contradicts the labels if its squared steps sum to less than this share of theirs.
+_NEAR = 0.5  # A stage that returns is nearer to the first than this share of the furthest stage's distance.
+_SEPARABLE = 2.5  # Two stages overlap unless their means are more SDs apart than this.
 
 
 class StageComparison(NamedTuple):
@@ -27,7 +28,7 @@ def compare_stages(sample: np.ndarray, stage: np.ndarray) -> StageComparison:
     stages = np.unique(stage[stage >= 0])
     x, members = sample[stage >= 0], stage[stage >= 0] == stages[:, None]
     if len(x) < 3 * len(stages):
-        return StageComparison()  # too few cells a stage for the tests to have any power
+        return StageComparison()  # With so few cells a stage, the tests have no power.
     x /= sample.std(axis=0) + 1e-12
     scores = principal_axes(x, _AXES).scores(x)
     weights = (members / np.sqrt(members.sum(axis=1, keepdims=True))).astype(np.float32)
@@ -45,6 +46,7 @@ def compare_stages(sample: np.ndarray, stage: np.ndarray) -> StageComparison:
 
 
 def _is_chance(weights: np.ndarray, values: np.ndarray) -> bool:
+    """Whether some shuffle of the cells has as large a sum of squares between the stages (a permutation test)."""
     rng, observed = np.random.default_rng(0), np.square(weights @ values).sum()
     shuffles = (values.take(rng.permutation(len(values)), axis=0) for _ in range(_SHUFFLES))
     return any(np.square(weights @ shuffled).sum() >= observed for shuffled in shuffles)
@@ -60,6 +62,7 @@ def _better_order(squared: np.ndarray) -> np.ndarray | None:
     """Order the stages by spectral seriation (Atkins et al. 1998), and keep that if its steps are much shorter."""
     if len(squared) < 3:
         return None
+    # The small constant keeps the similarity of two equal stages finite.
     order = np.argsort(np.linalg.eigh(laplacian(1 / (squared + 0.01 * squared.mean()) ** 2))[1][:, 1])
     order = order if order.argmin() < len(order) / 2 else order[::-1]
     return order if squared[order[:-1], order[1:]].sum() < _SHORTER * np.trace(squared, 1) else None

@@ -14,7 +14,7 @@ from ._keys import fate_column
 from ._labels import categorical
 from ._names import computed, obs_column
 
-_R_SHADES = {"1": 1.0, "2": 0.932, "3": 0.804, "4": 0.548}  # of a colour at full brightness, as in "gold2"
+_R_SHADES = {"1": 1.0, "2": 0.932, "3": 0.804, "4": 0.548}  # The digit in R's "gold2" sets the brightness.
 
 
 def palette(adata: AnnData, key: str) -> dict[Any, str]:

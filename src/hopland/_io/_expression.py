@@ -39,7 +39,7 @@ def check_not_empty(adata: AnnData) -> None:
 def check_finite(cells: Cells, summary: np.ndarray) -> None:
     """Name a gene and a cell if a per-gene `summary` of `cells` shows NaN or infinity."""
     if not np.isfinite(summary).all():
-        cells.genes(np.isfinite(summary).argmin(keepdims=True)).gather(np.ravel)  # reading it raises the error
+        cells.genes(np.isfinite(summary).argmin(keepdims=True)).gather(np.ravel)  # Reading it raises the error.
 
 
 def check_logged(sample: np.ndarray, layer: str | None) -> None:

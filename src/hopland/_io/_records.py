@@ -15,7 +15,7 @@ from ._names import listing
 
 T = TypeVar("T")
 
-_STORED_AS = {"preprocessing": "recipe"}  # fields of dataclasses that files know by another name
+_STORED_AS = {"preprocessing": "recipe"}  # Files know these fields by another name.
 
 
 class Record(dict):

@@ -19,7 +19,7 @@ from ._records import require
 PriorEdges: TypeAlias = pd.DataFrame | Iterable[tuple[str, str]]
 Regulators: TypeAlias = str | Iterable[str] | np.ndarray | pd.Series
 
-_SIGN_COLUMNS = ("weight", "mor", "sign")  # as decoupler gives CollecTRI and DoRothEA
+_SIGN_COLUMNS = ("weight", "mor", "sign")  # decoupler uses these for CollecTRI and DoRothEA.
 
 
 @dataclass(frozen=True)

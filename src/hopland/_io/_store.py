@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._feedback import log
-from ._keys import CALLS, DELOREAN, LANDSCAPE, PROJECTION
+from ._keys import CALLS, CHN, DELOREAN, LANDSCAPE, PROJECTION
 from ._lazy import computed, load_tables
 from ._migrations import FORMAT_VERSION, dependencies, tool_of
 from ._names import listing
@@ -38,7 +38,7 @@ def write(adata: AnnData, *results: Result, outdates: Iterable[str] = (), copy: 
         check_key(adata, result.step, result.tool or result.step, **result.slots)
     if copy:
         adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
-    adata.uns = dict(adata.uns)  # turns a view into an object of its own, so its parent is untouched
+    adata.uns = dict(adata.uns)  # This turns a view into an object of its own, so its parent is untouched.
     load_tables(adata)
     before = {slot: _shallow_copy(getattr(adata, slot)) for slot in (*_SLOTS, "uns")}
     try:
@@ -81,7 +81,7 @@ def check_key(adata: AnnData, key: str, tool: str, **slots: Iterable[str]) -> No
 
 def _store(adata: AnnData, result: Result) -> None:
     for slot, entries in result.slots.items():
-        if slot == "var":  # with many lineages there are more columns than pandas likes to insert one by one
+        if slot == "var":  # With many lineages, there are more columns than pandas likes to insert one by one.
             added = pd.DataFrame(entries, adata.var_names)
             adata.var = pd.concat([adata.var.drop(columns=added.columns, errors="ignore"), added], axis=1)
             continue
@@ -129,7 +129,7 @@ def _owned(adata: AnnData, step: str) -> dict[str, set[str]]:
 
 
 def _bears_our_name(name: str) -> bool:
-    return name.split("_")[0] in ("hopland", "chn", DELOREAN)
+    return name.split("_")[0] in ("hopland", CHN, DELOREAN)
 
 
 def _entries(adata: AnnData, slot: str) -> set[str]:

@@ -62,7 +62,7 @@ class TimeScale:
         except _UnreadableError:
             return {}
         old, added = np.split(values * _SECONDS.get(unit, 1) / _SECONDS.get(self.unit, 1), [len(self.labels)])
-        shift = self.values - old  # dates count from the earliest, which may be new
+        shift = self.values - old  # Dates count from the earliest, which may be new.
         fits = self.unit != _EVENLY_SPACED and np.allclose(shift, shift[0])
         return dict(zip(new, added + shift[0], strict=True)) if fits else {}
 
@@ -179,7 +179,7 @@ def _read(text: str) -> _Reading:
     if _BACKWARDS.intersection(words):
         raise _UnreadableError(f"{text!r} may count backwards")
     units = {word: unit for word in words for unit, pattern in _SPELLINGS.items() if re.fullmatch(pattern, word)}
-    if match["before"] == "s":  # a stage or a sample, not seconds
+    if match["before"] == "s":  # In front of the number, it means a stage or a sample, not seconds.
         units.pop("s", None)
     if len(set(units.values())) > 1:
         raise _UnreadableError(f"{text!r} names two units")

@@ -12,17 +12,17 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d, minimum_filter1d
 
 from ._ground import SUN, Ground, sunlight
 
-CLEARANCE = 0.004  # of the block's depth; ground that rises less above a line of sight does not block it
+CLEARANCE = 0.004  # Ground blocks a line of sight if it rises above it by this share of the block's depth.
 
 _SIZE = 140
-_STRIP = 7  # columns that share an estimate of where the cells end
-_CUT_BACK = 0.09  # of the map's depth
+_STRIP = 7  # This many columns share an estimate of where the cells end.
+_CUT_BACK = 0.09  # The front edge moves back by at most this share of the map's depth.
 _N_SECTIONS = 36
-_N_STEPS = 40  # along a line of sight
+_N_STEPS = 40  # A line of sight is tested at this many points.
 _ELEVATIONS = range(28, 59, 6)
 _PROBED_CELLS, _MOST_HIDDEN = 1000, 0.05
 _WIDTHS = 1.15, 1.4  # the range of the block's width over its depth
-_HEIGHT = 0.52  # over its depth
+_HEIGHT = 0.52  # the block's height over its depth
 _BASE = 0.08  # the thickness under the lowest point, as a share of the relief
 _EMPTY = np.array(to_rgb("#fbf6ea"))
 _SHADOW = np.array([0.66, 0.69, 0.76])

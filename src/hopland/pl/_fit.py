@@ -13,7 +13,7 @@ from .._io._colors import fate_colors
 from ._common import INK, Drawn, as_list, finish, panels, plain, tidy
 
 _FITTED, _BASELINE = "#2166ac", "0.75"
-_MAX_LETTERS = 28  # that fit side by side under a panel
+_MAX_LETTERS = 28  # Longer rows of labels do not fit under a panel, and are slanted.
 
 
 def fit(

@@ -19,7 +19,7 @@ from ._scene import Scene
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_ABOVE = 0.015  # of the range of heights; plotly would hide half of a dot that lay on the surface
+_ABOVE = 0.015  # Dots float by this share of the relief, since plotly would hide half of one on the surface.
 
 
 def interactive(

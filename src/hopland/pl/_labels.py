@@ -14,7 +14,7 @@ from ._common import HALO, INK, plain
 # Below comes first, since a landscape's terminal states have their other cells above them.
 _DIRECTIONS = np.array([(np.sin(angle), -np.cos(angle)) for angle in np.arange(16) * np.pi / 8])
 _RINGS = np.arange(12)[:, None, None]  # distances to try, in heights of a line
-_OVERLAP_COST = 200  # of a label that is wholly covered, against 1 for each ring
+_OVERLAP_COST = 200  # A label that is wholly covered costs as much as moving out by this many rings.
 
 
 def label_points(

@@ -16,7 +16,7 @@ from ._weights import clustered
 _SIGNS = {"activation": "#c0392b", "repression": "#2166ac"}
 _MAX_GENES = 200
 _MAX_EDGES = 2_000
-_FAINTEST = 0.1  # opacity of an edge that no refit has
+_FAINTEST = 0.1  # the opacity of an edge that no refit has
 
 
 def network(
@@ -100,7 +100,7 @@ def _draw_chords(
 ) -> None:
     start, stop = pairs[..., None]
     along = np.linspace(0, 1, 24)
-    bend = (start + stop) / 2 * (0.85 - 0.35 * np.abs(start - stop))  # long chords pass nearer the centre
+    bend = (start + stop) / 2 * (0.85 - 0.35 * np.abs(start - stop))  # Long chords pass nearer the centre.
     curves = (1 - along) ** 2 * start + 2 * along * (1 - along) * bend + along**2 * stop
     colors = to_rgba_array(list(_SIGNS.values()))[(weight < 0).astype(int)]
     colors[:, 3] = 0.75 if stability is None else _opacity(stability)
@@ -131,7 +131,7 @@ def _opacity(stability: np.ndarray | float) -> np.ndarray | float:
 
 def _draw_names(ax: Axes, places: np.ndarray, names: np.ndarray, bold: np.ndarray) -> None:
     for place, name, is_bold in zip(1.06 * places, names, bold, strict=True):
-        on_left = place.real < 0  # turned over, so that it reads from left to right
+        on_left = place.real < 0  # There a name is turned over, so that it reads from left to right.
         ax.text(
             place.real,
             place.imag,

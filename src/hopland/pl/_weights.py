@@ -14,7 +14,7 @@ from .._io._edges import Edges, network_genes_named, read_edges
 from ._common import Drawn, color_bar, finish, panels, plain
 
 _MAX_LABELS = 100
-_MAX_OPTIMAL_ORDER = 500  # the best order of the leaves takes cubic time
+_MAX_OPTIMAL_ORDER = 500  # The best order of the leaves takes cubic time.
 
 
 def weights(

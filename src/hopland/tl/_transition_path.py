@@ -99,7 +99,7 @@ def transition_path(
         }
     )
     expression = pd.DataFrame(model.decoder(points), columns=modelled)[names]
-    expression.columns = pd.Index([f"{gene}_gene" if gene in path else gene for gene in genes])  # flies have a gene y
+    expression.columns = pd.Index([f"{gene}_gene" if gene in path else gene for gene in genes])  # Flies have a gene y.
     path = pd.concat([path, expression], axis=1)
     path.attrs["barrier"] = float(path["barrier"].iloc[-1])
     return path
