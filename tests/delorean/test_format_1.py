@@ -39,7 +39,7 @@ def test_timing_uses_its_one_sigma(old):
 
 
 def test_plots_show_its_prior_and_profiles(old):
-    band = hl.pl.pseudotime(old, show=False).collections[0].get_paths()[0].vertices
+    band = hl.pl.pseudotime(old, "delorean_pseudotime", show=False).collections[0].get_paths()[0].vertices
     np.testing.assert_allclose(np.abs(band[:, 1] - band[:, 0]), 1.645 * 0.5, atol=1e-3)
     figure = hl.pl.profiles(old, old.var_names[0], key="delorean", return_fig=True)
     assert figure.axes[0].lines
