@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from .._geodesic import order_cells
+from .._geodesic import GeodesicPredictor
 from .._numerics import group_means
 from .._states import States
 from ._chain import Chain
@@ -29,10 +29,9 @@ class Flow:
         """The search for the ends that the cells themselves show."""
         return Peaks.of(self.states, self.roots)
 
-    @cached_property
-    def pseudotime(self) -> np.ndarray:
-        """Each cell's pseudotime on flat ground, since the energy is fitted to the flow."""
-        return order_cells(self.states, self.roots, np.zeros(len(self.terminal))).values
+    def pseudotime(self, rows: np.ndarray) -> np.ndarray:
+        """Give some cells' distance from the roots. It is on flat ground, since the energy is fitted to the flow."""
+        return GeodesicPredictor.fit(self.states, self.roots).predict(self.states.z[rows])
 
     @cached_property
     def absorption(self) -> np.ndarray:
@@ -85,7 +84,7 @@ class Flow:
         for each in np.unique(stage):
             drawn[stage == each] = rng.choice(np.flatnonzero(stage == each), np.count_nonzero(stage == each))
         other = replace(self, states=states.with_sample(states.sample[drawn]))
-        vars(other).update(pseudotime=self.pseudotime, chain=self.chain.resampled(rng))
+        vars(other).update(chain=self.chain.resampled(rng))
         return other, drawn
 
     @cached_property

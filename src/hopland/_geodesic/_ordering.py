@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import dijkstra
 
 from .._states import SHORTEST_EDGE, States, spanning_tree
 from ._calibration import Calibration
-from ._predictor import CLOCK_STRETCH, GeodesicPredictor
+from ._predictor import GeodesicPredictor
 
 
 class Geodesics(NamedTuple):
@@ -21,13 +20,9 @@ class Geodesics(NamedTuple):
 
 def order_cells(states: States, roots: np.ndarray, height: np.ndarray) -> Geodesics:
     """Measure from the cells `roots`, over ground with the given `height` at each cell."""
-    landmarks = states.landmarks
-    graph = landmarks.graph(CLOCK_STRETCH, states.around_landmarks(height))
-    distance = dijkstra(graph, indices=states.landmark[roots], min_only=True).astype(np.float32)
-    bridged = landmarks.beyond_gaps(states.landmark[roots])
-    predictor = GeodesicPredictor(landmarks.points, distance, bridged, states.z[roots], landmarks.noise)
+    predictor = GeodesicPredictor.fit(states, roots, height)
     travelled = states.cells.gather(predictor.predict)
-    calibration = Calibration.fit(travelled, float(distance.max()), states.times)
+    calibration = Calibration.fit(travelled, float(predictor.distance.max()), states.times)
     return Geodesics(calibration.apply(travelled), predictor, calibration)
 
 
@@ -40,8 +35,8 @@ def cell_tree(states: States) -> sp.csr_matrix:
     hub, central = np.zeros(len(points), int), offset == least[states.landmark]
     hub[states.landmark[central]] = cells[central]
     occupied, others = np.flatnonzero(states.mass), hub[states.landmark] != cells
-    boughs = occupied[spanning_tree(points[occupied])]
-    ends = np.hstack([hub[boughs], [cells[others], hub[states.landmark[others]]]])
-    lengths = np.r_[np.linalg.norm(points[boughs[0]] - points[boughs[1]], axis=1), offset[others]].astype(float)
+    trunk = occupied[spanning_tree(points[occupied])]
+    ends = np.hstack([hub[trunk], [cells[others], hub[states.landmark[others]]]])
+    lengths = np.r_[np.linalg.norm(points[trunk[0]] - points[trunk[1]], axis=1), offset[others]].astype(float)
     one_way = sp.csr_matrix((lengths + SHORTEST_EDGE, ends), shape=(len(cells),) * 2)
     return one_way + one_way.T

@@ -1,10 +1,13 @@
 """Geodesic distance from the root, as a stored function of a cell's state."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from scipy.sparse.csgraph import dijkstra
 
 from .._numerics import closest, in_tiles, kernel_weights, squared_distances
+from .._states import States
 
 CLOCK_STRETCH = 10.0  # with capture times, most of a path's length is the time that it takes
 
@@ -18,6 +21,14 @@ class GeodesicPredictor:
     bridged: np.ndarray  # whether a landmark lies beyond a gap
     roots: np.ndarray  # roots × dimensions
     noise: float  # typical squared distance from a cell to its nearest landmark
+
+    @classmethod
+    def fit(cls, states: States, roots: np.ndarray, height: np.ndarray | None = None) -> Self:
+        """Measure from the cells `roots` by Dijkstra's algorithm, over ground of the given `height` at each cell."""
+        landmarks, sources = states.landmarks, states.landmark[roots]
+        graph = landmarks.graph(CLOCK_STRETCH, None if height is None else states.around_landmarks(height))
+        distance = dijkstra(graph, indices=sources, min_only=True).astype(np.float32)
+        return cls(landmarks.points, distance, landmarks.beyond_gaps(sources), states.z[roots], landmarks.noise)
 
     def predict(self, z: np.ndarray) -> np.ndarray:
         """Each cell's distance from the root."""

@@ -16,8 +16,7 @@ _MOVING_CELLS = 300
 _RANKED_CELLS = 600
 _STEPS = 3
 _UNTIMED_INTERVALS = 5  # a course without times is cut into so many
-_UNDECIDED_CELLS = 48
-_PUSH = 0.35  # of the way from one terminal state to another
+_DISPLACEMENT = 0.35  # of the way from one terminal state to another
 
 
 @dataclass(frozen=True)
@@ -31,12 +30,12 @@ class Course:
     basins: Basins
     time_unit: float  # in the units of the labels; without them, the course takes 1
     ranked: np.ndarray  # some cells × genes
-    progress: np.ndarray  # their ranks in time, with mean 0 and length 1
+    progress: np.ndarray  # their ranks in pseudotime, with mean 0 and length 1
 
     @classmethod
     def of(cls, x: np.ndarray, flow: Flow) -> Self:
         """Describe the flow's sampled cells × genes."""
-        states, chain, pseudotime = flow.states, flow.chain, flow.pseudotime
+        states, chain = flow.states, flow.chain
         profiles, landmark = states.smooth(x), states.landmark[states.sample]
         if len(chain.gaps):
             time_unit = float(max(chain.gaps.mean(), chain.gaps.max() / 2))
@@ -44,49 +43,31 @@ class Course:
         else:
             time_unit, paths = 1 / _UNTIMED_INTERVALS, _walked(x, states, chain, profiles)
         residuals = x[:3000] - profiles[landmark[:3000]]
-        if states.times is not None:
-            pseudotime = np.where(states.times.known, (pseudotime + states.times.values) / 2, pseudotime)
-        ranks = rankdata(pseudotime[states.sample[:_RANKED_CELLS]])
+        ranks = rankdata(flow.pseudotime(states.sample[:_RANKED_CELLS]))
         ranks -= ranks.mean()
         return cls(
             profiles=profiles,
             mass=chain.mass,
             measurement_noise=residuals.std(axis=0) + 1e-6,
             paths=paths,
-            basins=_basins(flow.terminal_means(x), profiles, residuals, chain),
+            basins=_basins(flow.terminal_means(x), residuals),
             time_unit=time_unit,
             ranked=x[:_RANKED_CELLS],
             progress=ranks / (np.linalg.norm(ranks) + 1e-12),
         )
 
 
-def valley_room(ends: np.ndarray) -> np.ndarray:
-    """Give the squared distance that each valley has to itself: that to the mean cell, or half that to the next."""
-    apart = squared_distances(ends, ends) + np.diag(np.full(len(ends), np.inf))
-    return np.minimum(apart.min(axis=1) / 2, np.square(ends).sum(axis=1)) + 1e-6
+def squared_radii(terminals: np.ndarray) -> np.ndarray:
+    """Give each valley's squared radius: the squared distance to the mean cell, or half of that to the next valley."""
+    apart = squared_distances(terminals, terminals) + np.diag(np.full(len(terminals), np.inf))
+    return np.minimum(apart.min(axis=1) / 2, np.square(terminals).sum(axis=1)) + 1e-6
 
 
-def _basins(ends: np.ndarray, profiles: np.ndarray, residuals: np.ndarray, chain: Chain) -> Basins:
-    """Start each valley from its end, from there pushed towards two others, and from two landmarks bound for it."""
-    probabilities, room = chain.fate_probabilities[:, :-1], valley_room(ends)
-    rivals = np.argsort(squared_distances(ends, ends), axis=1)[:, np.minimum([1, 2], len(ends) - 1)]
-    committed = []
-    for fate, (end, squared) in enumerate(zip(ends, squared_distances(ends, profiles), strict=True)):
-        bound = np.flatnonzero(probabilities[:, fate] >= 0.9 * probabilities[:, fate].max())
-        bound = bound[np.argsort(squared[bound])][: max(1, np.sum(squared[bound] < 2 * room[fate]))]
-        committed.append([end, *(end + _PUSH * (ends[rivals[fate]] - end)), *profiles[bound[[len(bound) // 2, -1]]]])
-    open_mass = np.cumsum(chain.mass * (probabilities.sum(axis=1) - probabilities.max(axis=1) + 1e-9))
-    size = _UNDECIDED_CELLS if len(ends) > 1 else 1
-    undecided = np.searchsorted(open_mass / open_mass[-1], (np.arange(size) + 0.5) / size)
-    shares = probabilities[undecided].sum(axis=0)
-    return Basins(
-        ends=ends,
-        committed=np.array(committed) + np.resize(residuals, np.shape(committed)),
-        depth=1 / np.maximum(room, np.square(ends).sum(axis=1).mean() / 10) / len(ends),
-        undecided=profiles[undecided] + np.resize(residuals[::-1], (size, ends.shape[1])),
-        shares=shares / shares.sum(),
-        softness=float(np.median(room)) * 2 / 3,
-    )
+def _basins(terminals: np.ndarray, residuals: np.ndarray) -> Basins:
+    """Start from each terminal state, and from there moved towards the two nearest others, all with a cell's noise."""
+    nearest = np.argsort(squared_distances(terminals, terminals), axis=1)[:, np.minimum([0, 1, 2], len(terminals) - 1)]
+    starts = terminals[:, None] + _DISPLACEMENT * (terminals[nearest] - terminals[:, None])
+    return Basins(terminals, starts + np.resize(residuals, starts.shape), 1 / squared_radii(terminals) / len(terminals))
 
 
 def _transported(x: np.ndarray, states: States, chain: Chain, profiles: np.ndarray, time_unit: float) -> Paths:

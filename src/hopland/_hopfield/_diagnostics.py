@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._numerics import closest, in_threads, squared_distances
-from ._fit import has_valley
+from ._course import squared_radii
 from ._network import Network
 from ._simulation import Simulation
 
@@ -52,31 +52,32 @@ def energy_distance(x: np.ndarray, y: np.ndarray) -> float:
     return float(2 * np.sqrt(squared_distances(x, y)).mean() - within)
 
 
-def find_valleys(network: Network, ends: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> Valleys:
+def find_valleys(network: Network, terminals: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> Valleys:
     """Let the terminal states (fates × genes) run downhill. `centre` and `scale` standardise the genes."""
-    simulation = Simulation(network, ends)
+    simulation = Simulation(network, terminals)
     simulation.settle()
-    stable = has_valley((ends - centre) / scale, (simulation.states - centre) / scale)
-    return Valleys(np.where(stable[:, None], simulation.states, ends), stable)
+    moved = np.square((simulation.states - terminals) / scale).sum(axis=1)
+    stable = moved <= squared_radii((terminals - centre) / scale) / 2
+    return Valleys(np.where(stable[:, None], simulation.states, terminals), stable)
 
 
 def simulated_fates(
     network: Network,
     starts: np.ndarray,
-    ends: np.ndarray,
+    terminals: np.ndarray,
     scale: np.ndarray,
     duration: float,
     rng: np.random.Generator,
     xp: ModuleType,
 ) -> np.ndarray:
-    """Run with noise for `duration` and then downhill. Give the nearest of the `ends` to where each start rests."""
+    """Run with noise for `duration` and then downhill. Give the nearest of the `terminals` to where each start rests."""
 
-    def nearest_end(batch: tuple[np.ndarray, np.random.Generator]) -> np.ndarray:
+    def nearest_terminal(batch: tuple[np.ndarray, np.random.Generator]) -> np.ndarray:
         simulation = Simulation(network, batch[0], xp=xp)
         simulation.run(duration, batch[1])
         simulation.settle()
-        return closest(simulation.states / scale, ends / scale)
+        return closest(simulation.states / scale, terminals / scale)
 
     batches = np.array_split(starts, -(-len(starts) // _RUNS_PER_BATCH) if xp is np else 1)
     jobs = list(zip(batches, rng.spawn(len(batches)), strict=True))
-    return np.concatenate(list(in_threads(nearest_end, jobs, "Simulating")))
+    return np.concatenate(list(in_threads(nearest_terminal, jobs, "Simulating")))

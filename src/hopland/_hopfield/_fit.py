@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -11,7 +10,7 @@ from scipy.optimize import OptimizeResult, minimize
 
 from .._feedback import progress
 from .._numerics import Array, to_numpy
-from ._course import Course, valley_room
+from ._course import Course
 from ._dynamics import Dynamics
 from ._losses import Basins, Paths, descent, flow, prior, valleys
 from ._parameters import Parameters, Values, added
@@ -19,41 +18,25 @@ from ._start import hebbian_start
 
 _TOLERANCE, _WINDOW = 0.01, 10  # it has converged once so many steps lower the loss by less than this share
 _MAX_STEPS = 2000
-_DEEPENINGS = 2
 _PROCESS_NOISE = 0.5  # the SD that the noise keeps up, as a share of that of the measurement noise
 
 
 def fit_dynamics(
     course: Course, edge_scale: np.ndarray | None, xp: ModuleType = np, min_steps: int = 0
 ) -> tuple[Dynamics, np.ndarray]:
-    """Minimise flow + valleys + descent + prior in the course's standardised units. Also give the loss at each step.
+    """Minimise flow + valleys + descent + prior in the course's standardised units. Also give the loss at each step."""
+    start = replace(_on_device(hebbian_start(course, edge_scale), xp), xp=xp)
+    paths, basins, ranked, ranks = (
+        _on_device(each, xp) for each in (course.paths, course.basins, course.ranked, course.progress)
+    )
 
-    A terminal state that is left without a valley gets more weight, and the fit goes on.
-    """
-    parameters = start = replace(_on_device(hebbian_start(course, edge_scale), xp), xp=xp)
-    paths, basins, ends = _on_device(course.paths, xp), course.basins, course.basins.ends
-    objective = partial(_objective, start, paths, _on_device(course.ranked, xp), _on_device(course.progress, xp))
-    losses: list[float] = []
-    for _ in range(1 + _DEEPENINGS):
-        parameters = _minimise(partial(objective, _on_device(basins, xp)), parameters, losses, min_steps)
-        shallow = ~has_valley(ends, to_numpy(parameters.dynamics.settled(_on_device(ends, xp))))
-        if not shallow.any():
-            break
-        basins = replace(basins, depth=np.where(shallow, 5 * basins.depth, basins.depth))
+    def objective(at: Parameters) -> tuple[Array, Values]:
+        terms = flow(at, paths), valleys(at, basins), descent(at, ranked, ranks), prior(at, start)
+        return sum(value for value, _ in terms), added(*(gradient for _, gradient in terms))
+
+    parameters, losses = _minimise(objective, start, min_steps)
     noise = _PROCESS_NOISE * xp.sqrt(2 * parameters.dynamics.decay) * _on_device(course.measurement_noise, xp)
     return replace(parameters.dynamics, noise=noise), np.array(losses)
-
-
-def has_valley(ends: np.ndarray, resting: np.ndarray) -> np.ndarray:
-    """Whether each of the standardised `ends` is `resting` well within its own room once it has run downhill."""
-    return np.square(resting - ends).sum(axis=1) <= valley_room(ends) / 2
-
-
-def _objective(
-    start: Parameters, paths: Paths, ranked: Array, ranks: Array, basins: Basins, at: Parameters
-) -> tuple[Array, Values]:
-    terms = flow(at, paths), valleys(at, basins), descent(at, ranked, ranks), prior(at, start)
-    return sum(value for value, _ in terms), added(*(gradient for _, gradient in terms))
 
 
 def _on_device(value: Any, xp: ModuleType) -> Any:
@@ -66,13 +49,14 @@ def _on_device(value: Any, xp: ModuleType) -> Any:
 
 
 def _minimise(
-    objective: Callable[[Parameters], tuple[Array, Values]], start: Parameters, losses: list[float], min_steps: int
-) -> Parameters:
-    """Run L-BFGS from `start` until it converges, and append the loss at each step."""
+    objective: Callable[[Parameters], tuple[Array, Values]], start: Parameters, min_steps: int
+) -> tuple[Parameters, list[float]]:
+    """Run L-BFGS from `start` until it converges, and also give the loss at each step."""
     xp, (n_genes, rank) = start.xp, start.values["axes"].shape
     # In these units a step of length 1 changes the loss by about 1, whichever parameters it moves.
     units = {name: float(np.sqrt(rank if name == "axes" else n_genes)) for name in start.values}
-    bounds, first = np.cumsum([0, *(value.size for value in start.values.values())]).tolist(), len(losses)
+    bounds = np.cumsum([0, *(value.size for value in start.values.values())]).tolist()
+    losses: list[float] = []
 
     def unpack(step: np.ndarray) -> Parameters:
         change = xp.asarray(step.astype(np.float32))
@@ -90,12 +74,11 @@ def _minimise(
     def watch(intermediate_result: OptimizeResult) -> None:
         losses.append(intermediate_result.fun)
         next(steps)
-        if len(losses) - first > max(_WINDOW, min_steps) and losses[-1] > (1 - _TOLERANCE) * losses[-1 - _WINDOW]:
+        if len(losses) > max(_WINDOW, min_steps) and losses[-1] > (1 - _TOLERANCE) * losses[-1 - _WINDOW]:
             raise StopIteration
 
     steps = iter(progress(iter(range(_MAX_STEPS + 1)), "Fitting the network"))
     options = {"maxiter": _MAX_STEPS, "ftol": 0, "maxcor": 15}
     with np.errstate(over="ignore", invalid="ignore"):  # a trial step may overflow, and is then shortened
-        return unpack(
-            minimize(evaluate, np.zeros(bounds[-1]), jac=True, method="L-BFGS-B", callback=watch, options=options).x
-        )
+        result = minimize(evaluate, np.zeros(bounds[-1]), jac=True, method="L-BFGS-B", callback=watch, options=options)
+    return unpack(result.x), losses

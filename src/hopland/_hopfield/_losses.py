@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from .._numerics import NEGLIGIBLE, Array
+from .._numerics import Array
 from ._parameters import Parameters, Values, added
 from ._rollout import Rollout
 
 MEAN_WEIGHT = 8.0  # a stage's mean is known far better than one cell's future
 _SETTLING_STEPS, _SETTLING_RATE = 6, 0.9
-_REST_WEIGHT, _SHARES_WEIGHT, _DESCENT_WEIGHT = 10.0, 0.3, 2.0
+_DESCENT_WEIGHT = 2.0
 # The weights of the prior. Each multiplies a mean over the genes, so none fades as genes are added.
 _HEBBIAN, _PER_GENE, _COMMON_DECAY = 0.6, 0.03, 0.3
 
@@ -46,42 +46,24 @@ def flow(parameters: Parameters, paths: Paths) -> tuple[Array, Values]:
 
 @dataclass(frozen=True)
 class Basins:
-    """States, and where they should come to rest."""
+    """States, and the terminal states at which they should come to rest."""
 
-    ends: Array  # terminal states × genes
-    committed: Array  # ends × states × genes: each belongs in the valley of its end
-    depth: Array  # ends: the weight of each valley
-    undecided: Array  # states × genes
-    shares: Array  # ends: how those should divide
-    softness: float  # a squared distance, over which one end gives way to the next
+    terminals: Array  # terminal states × genes
+    starts: Array  # terminal states × starts × genes
+    weight: Array  # terminal states
 
 
 def valleys(parameters: Parameters, basins: Basins) -> tuple[Array, Values]:
-    """Ask that committed states come to rest at their ends, and that undecided ones divide as cells do.
+    """States around each terminal state should run down to it: the weighted squared distance after a few steps.
 
     All genes relax at one rate here. Attractors do not depend on the decay rates, so the flow is left to set those.
     """
-    xp, ends, shape = parameters.xp, basins.ends, basins.committed.shape
-    n_committed = shape[0] * shape[1]
-    start = xp.concat([xp.reshape(basins.committed, (-1, shape[2])), basins.undecided])
-    rollout = Rollout.run(parameters, start, _SETTLING_RATE, _SETTLING_STEPS)
-    before, last = (xp.reshape(x[:n_committed, :], shape) for x in rollout.states[-2:])
-    # The last step counts too, or a state that only passes by its end at that moment would do.
-    miss, step, weight = last - ends[:, None, :], last - before, 2 * basins.depth[:, None, None] / shape[1]
-    at_miss, at_step = weight * miss, _REST_WEIGHT * weight * step
-    value = xp.sum(miss * at_miss + step * at_step) / 2
-
-    closeness = (2 * rollout.states[-1][n_committed:, :] @ ends.T - xp.vecdot(ends, ends)) / basins.softness
-    choice = xp.exp(xp.maximum(closeness - xp.max(closeness, axis=1, keepdims=True), NEGLIGIBLE / 2))
-    choice = choice / xp.sum(choice, axis=1, keepdims=True)
-    shares = xp.mean(choice, axis=0) + 1e-3
-    value = value + _SHARES_WEIGHT * xp.sum(basins.shares * xp.log((basins.shares + 1e-3) / shares))
-    at_choice = -_SHARES_WEIGHT * basins.shares / shares / choice.shape[0]
-    at_undecided = choice * (at_choice - (choice @ at_choice)[:, None]) @ ends * (2 / basins.softness)
-
-    at_before = xp.concat([xp.reshape(-at_step, (-1, shape[2])), 0 * at_undecided])
-    at_last = xp.concat([xp.reshape(at_miss + at_step, (-1, shape[2])), at_undecided])
-    return value, rollout.backward([0.0] * (_SETTLING_STEPS - 2) + [at_before, at_last])[0]
+    xp, shape = parameters.xp, basins.starts.shape
+    rollout = Rollout.run(parameters, xp.reshape(basins.starts, (-1, shape[2])), _SETTLING_RATE, _SETTLING_STEPS)
+    miss = xp.reshape(rollout.states[-1], shape) - basins.terminals[:, None, :]
+    gradient = miss * (2 * basins.weight[:, None, None] / shape[1])
+    at_steps = [0.0] * (_SETTLING_STEPS - 1) + [xp.reshape(gradient, (-1, shape[2]))]
+    return xp.sum(miss * gradient) / 2, rollout.backward(at_steps)[0]
 
 
 def descent(parameters: Parameters, x: Array, progress: Array) -> tuple[Array, Values]:

@@ -6,7 +6,6 @@ from ._course import Course
 from ._parameters import Parameters
 
 _SATURATION = 1.5  # the argument of tanh at either end of a gene's denoised range
-_NARROWEST = 0.3  # half of that range, in SDs
 _RIDGE = 0.03  # λ, as a share of the total variance of the activations
 _LEAST_EIGENVALUE = 0.15  # of λ
 _MAX_RANK = 64
@@ -19,10 +18,10 @@ def hebbian_start(course: Course, edge_scale: np.ndarray | None) -> Parameters:
     With Σ the covariance of their activations, A = Σ (Σ + λ)⁻¹. Its rank is the number of eigenvalues that are not
     small beside λ, and at least that of the terminal states.
     """
-    states, n_ends = np.vstack([course.profiles, course.basins.ends]), len(course.basins.ends)
-    weight = np.r_[2 * course.mass / course.mass.sum(), np.full(n_ends, 1 / n_ends)] / 3
+    states, n_terminals = np.vstack([course.profiles, course.basins.terminals]), len(course.basins.terminals)
+    weight = np.r_[2 * course.mass / course.mass.sum(), np.full(n_terminals, 1 / n_terminals)] / 3
     low, high = states.min(axis=0), states.max(axis=0)
-    midpoint, steepness = (low + high) / 2, _SATURATION / np.maximum((high - low) / 2, _NARROWEST)
+    midpoint, steepness = (low + high) / 2, _SATURATION / ((high - low) / 2 + 1e-3)
     f = np.tanh(steepness * (states - midpoint))
     mean_activation, offset = weight @ f, weight @ states
     f -= mean_activation
@@ -30,7 +29,7 @@ def hebbian_start(course: Course, edge_scale: np.ndarray | None) -> Parameters:
     _, singular, directions = np.linalg.svd((f * np.sqrt(weight)[:, None]).astype(np.float32), full_matrices=False)
     variance = singular**2 + 1e-12
     ridge = _RIDGE * variance.sum()
-    rank = min(max(np.count_nonzero(variance > _LEAST_EIGENVALUE * ridge), n_ends, 2), _MAX_RANK)
+    rank = min(max(np.count_nonzero(variance > _LEAST_EIGENVALUE * ridge), n_terminals, 2), _MAX_RANK)
     axes = directions[:rank].T * np.sqrt(variance / (variance + ridge))[:rank]
     field = f @ axes @ axes.T if edge_scale is None else f @ (edge_scale * (axes @ axes.T))
     values = {

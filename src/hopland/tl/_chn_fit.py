@@ -160,7 +160,7 @@ def chn_fit(
     terminal = found_terminals(states, roots) if given is None else np.asarray(given.codes, int)
     flow = Flow(states, roots, terminal, read_growth(adata, growth_key, states))
     names = None if given is None else storable(given.categories)
-    ends = terminal_result(
+    described = terminal_result(
         adata,
         flow,
         inputs,
@@ -172,9 +172,9 @@ def chn_fit(
         root_given=root_given,
     )
     if given is not None and not isinstance(terminal_states, Mapping):
-        ends = keeping_colors(adata, ends, str(terminal_states or _io.TERMINAL))
+        described = keeping_colors(adata, described, str(terminal_states or _io.TERMINAL))
 
-    markers = pd.Index(inputs.preprocessing.genes).get_indexer(ends.record["markers"].T.ravel())
+    markers = pd.Index(inputs.preprocessing.genes).get_indexer(described.record["markers"].T.ravel())
     sources = inputs.positions(listed)
     if regulators is not None and not len(sources):
         raise ValueError("None of the `regulators` varies between cells, or `mask_var` leaves them all out.")
@@ -206,7 +206,7 @@ def chn_fit(
     record["spread"] = (smoothed.spread * smoothed.scale)[inputs.positions(modelled.cells.columns)]
     result = _result(adata, modelled, network, profiles[states.landmark[states.sample]], record, rng, [_io.STATES])
     result.slots["varp"][_io.REGULATION] = regulated.over_all_genes(weights, weights, adata.var_names)
-    return _io.write(adata, *placed.results, ends, result, copy=copy)
+    return _io.write(adata, *placed.results, described, result, copy=copy)
 
 
 def _modelled_edges(regulation: Regulation, genes: np.ndarray) -> np.ndarray | None:

@@ -111,9 +111,9 @@ def fates(
     names = storable(names)
     _report(predicted, names, key_added)
 
-    ends, training = flow.terminal_means(sample), fit.training
-    valleys, starts = find_valleys(fit.network, ends, training.centre, training.scale), sample[:_SIMULATED_CELLS]
-    reached = simulated_fates(fit.network, np.tile(starts, (n_runs, 1)), ends, training.scale, fit.span, rng, xp)
+    terminals, training = flow.terminal_means(sample), fit.training
+    valleys, starts = find_valleys(fit.network, terminals, training.centre, training.scale), sample[:_SIMULATED_CELLS]
+    reached = simulated_fates(fit.network, np.tile(starts, (n_runs, 1)), terminals, training.scale, fit.span, rng, xp)
     record = {
         "names": names,
         "states": valleys.states,
