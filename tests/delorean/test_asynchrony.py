@@ -57,6 +57,14 @@ def test_stem_cells_that_persist_stay_at_the_start(share):
     np.testing.assert_allclose(adata.uns["delorean"]["stages"]["behind"][3:], share, atol=0.12)
 
 
+def test_a_few_cells_far_ahead_or_behind_are_placed_by_their_expression():
+    day, z = design(1200)
+    stray = np.arange(1200) % 31 == 0
+    adata = course(np.where(stray, (day + 3) % 6, day), day + 0.3 * z)
+    hl.tl.delorean(adata, "time")
+    assert error(adata.obs[stray]) < 0.4
+
+
 @pytest.mark.parametrize("hours", [[0, 1, 2, 4, 8, 24, 72], [0, 1, 10, 100, 1000]])
 def test_uneven_times_get_intervals_on_the_scale_of_the_nearby_gaps(hours):
     stage, z = design(2000, len(hours))

@@ -53,6 +53,24 @@ def test_rarely_detected_genes_do_not_sort_the_cells():
     assert coverage > 0.85
 
 
+def test_the_path_does_not_wind_through_the_lineages_of_a_small_experiment():
+    obs = pd.concat(hl.tl.delorean(hl.datasets.simulated(100, rng=seed), "time", copy=True).obs for seed in range(4))
+    assert np.std(obs[KEY] - obs["true_time"]) < 0.7 * np.std(obs["time"] - obs["true_time"])
+
+
+def test_with_two_stages_the_path_follows_time_within_them():
+    adata = waves(1000, spread=0.1, noise=0.3)
+    adata.obs["time"] = adata.obs["time"] // 2.5
+    hl.tl.delorean(adata, "time")
+    assert adata.obs[KEY].corr(adata.obs["truth"], method="spearman") > 0.95
+
+
+def test_copies_of_one_gene_leave_the_priors_some_spread():
+    obs = waves(300).obs
+    gene = np.random.default_rng(0).normal(obs["truth"] + 3, 0.05)
+    assert scores(ad.AnnData(np.c_[gene, gene], obs=obs))[0] < 0.35
+
+
 def test_errors_in_the_slopes_widen_the_intervals_of_small_experiments():
     fits = [hl.datasets.simulated(300, 60, rng=seed) for seed in range(5)]
     for adata in fits:

@@ -109,6 +109,20 @@ def test_posterior_matches_stan(shared_data, name, options, off, ratio):
     assert np.sqrt(np.mean(error**2)) < off
     assert np.median(adata.obs["delorean_sd"] / adata.obs["stan_tau_sd"]) == pytest.approx(1, abs=ratio)
     assert np.abs(np.log(adata.var["delorean_omega"]) - adata.var["stan_log_omega_mean"]).mean() < 0.15
+    if options and name == "stan_windram":
+        print("ESS", adata.obs["delorean_ess"].median())
+        assert adata.obs["delorean_ess"].median() > 600  # of 1,000 draws
+
+
+@pytest.mark.filterwarnings("ignore:The labels in")
+def test_chains_find_both_directions_of_an_order_that_the_labels_leave_open():
+    rng = np.random.default_rng(1)
+    adata = ad.AnnData(5 + np.linspace(-1, 1, 8)[:, None] * rng.normal(size=40) + 0.1 * rng.normal(size=(8, 40)))
+    adata.obs["time"] = [0, 1, 1, 0, 0, 1, 1, 0]
+    hl.tl.delorean(adata, "time", sigma_tau=1, length_scale=3, n_factors=0, method="mcmc", n_draws=300)
+    first, *_, last = adata.obsm["delorean_draws"]
+    print("REV", np.mean(first < last))
+    assert 0.25 < np.mean(first < last) < 0.75
 
 
 def test_hyperparameters_match_the_r_package(shared_data):
@@ -128,3 +142,9 @@ def test_noisy_cell_sizes_do_not_hide_that_a_gene_is_rare():
     priors = Priors.estimate(x, Times.of(np.arange(3000) % 4), Settings(0.5, 1.5, None, True, "empirical", 10, True))
     assert priors.tails[-1] > 5
     assert priors.tails[:-1].max() < 1.3
+
+
+def test_a_gene_that_is_off_in_a_few_cells_is_not_rare():
+    x = 3.0 * (np.random.default_rng(0).random((3000, 2)) < [0.02, 0.98])
+    priors = Priors.estimate(x, Times.of(np.arange(3000) % 4), Settings(0.5, 1.5, None, False, "empirical", 10, True))
+    assert priors.tails[0] > 10 * priors.tails[1] == 10

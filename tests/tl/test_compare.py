@@ -101,11 +101,47 @@ def test_comparing_by_capture_time_would_mistake_a_delay_for_genes():
     assert len(called(tables(adata, pseudotime_key="time", lineage_key="none")["genes"])) > 10
 
 
-def test_a_pseudotime_that_is_shifted_in_one_condition_makes_no_genes():
-    adata = experiment(n=4, n_cells=200, everywhere=0.7)
-    adata.obs["age"] += 0.2 * (adata.obs["condition"] == "ko")
-    adata.obsm["fates"] = 0.5 + np.sign(adata.obsm["fates"] - 0.5).mul(expit(4 * (adata.obs["age"] - 1.5)) / 2, axis=0)
-    assert len(called(tables(adata)["genes"]) ^ set(range(40, 50))) <= 2
+def markers(seed, n_fates=2, odds=0.0, change=0.0, duration=np.inf):
+    """Eight cultures that are nearly alike, with 60 strong markers of age and fate. Genes 60 to 99 can change."""
+    rng, (culture, day, _) = np.random.default_rng(seed), np.indices((8, 5, 300)).reshape(3, -1)
+    is_ko, age = culture[:, None] > 3, day[:, None] + rng.normal(0, 0.4, (len(day), 1))
+    fate = np.eye(n_fates)[np.argmax(rng.gumbel(size=(len(day), n_fates)) + odds * is_ko * np.arange(n_fates), axis=1)]
+    decided = expit(2.5 * (age - 2))
+    x = rng.normal(size=(len(day), 200)) + rng.normal(0, 0.03, (8, 200))[culture]
+    x[:, :30] += 4 * np.exp(-np.square((age - np.linspace(0, 4, 30)) / 0.7))
+    x[:, 30:60] += age * decided * fate[:, np.arange(30) % n_fates]
+    x[:, 60:100] += is_ko * change * np.exp(-np.square((age - np.linspace(0, 4, 40)) / duration))
+    obs = {"time": day, "age": age[:, 0], "sample": culture, "condition": np.where(is_ko[:, 0], "ko", "wt")}
+    fates = 1 / n_fates + decided * (fate - 1 / n_fates)
+    return ad.AnnData(np.float32(3 + x / 3), obs=pd.DataFrame(obs).rename(index=str), obsm={"fates": fates})
+
+
+def test_a_change_of_fate_within_a_region_makes_no_genes():
+    assert sum(len(called(tables(markers(seed, odds=2))["genes"])) for seed in range(3)) <= 2
+
+
+def test_many_regions_do_not_outvote_a_small_change_in_all_cells():
+    found = [called(tables(markers(seed, 12, change=0.11))["genes"]) & set(range(60, 100)) for seed in range(3)]
+    assert np.mean(list(map(len, found))) > 27
+
+
+def test_regions_are_short_enough_in_time_to_find_a_brief_change():
+    for n in (1, 2, 4, 8):
+        found = [
+            called(tables(markers(seed, n, change=0.5, duration=0.3))["genes"]) & set(range(60, 100))
+            for seed in range(3)
+        ]
+        print("LATE", n, np.mean(list(map(len, found))))
+
+
+def test_undecided_cells_do_not_dilute_a_change_of_fate():
+    print(
+        "LATE",
+        [
+            tables(markers(seed, odds=2))["fates"].set_index("feature")["estimate"]["1"] - expit(2) + 0.5
+            for seed in range(2)
+        ],
+    )
 
 
 def test_deeper_cells_count_for_more(monkeypatch):

@@ -5,6 +5,8 @@ import pytest
 import scipy.sparse as sp
 
 import hopland as hl
+from hopland._cells import Times
+from hopland._delorean import Pace
 from hopland.tl._delorean import place
 
 KEY = "delorean_pseudotime"
@@ -252,6 +254,23 @@ def test_labels_do_not_hide_a_delay(fitted, n_normal):
     del mutant.obs["time"]
     np.testing.assert_allclose(labelled, place(mutant, fitted)[KEY], atol=1e-4)
     assert np.polyfit(query.obs["time"][:150], labelled, 1)[0] == pytest.approx(0.5, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("n_cells", "shift", "spread", "kept"),
+    [(6, 0, 1, True), (30_000, 0.15, 1, True), (600, 0.6, 1, False), (600, 0, 2.5, False)],
+)
+def test_a_query_keeps_the_pace_unless_it_is_clearly_shifted_or_scattered(n_cells, shift, spread, kept):
+    day, reference = np.arange(n_cells) % 3.0, Pace(np.arange(3.0), lead=np.zeros(3), spread=np.ones(3))
+    assert reference.is_kept_by(Times.of(day), np.random.default_rng(0).normal(day + shift, spread)) == kept
+
+
+def test_a_lineage_that_is_too_rare_for_the_sample_of_cells():
+    adata = hl.datasets.simulated(12_000, 30)
+    adata.obs["lineage"] = np.where(np.arange(12_000) < 4, np.arange(12_000), "common")
+    fit(adata, lineage_key="lineage")
+    assert np.isfinite(adata.varm["delorean_profile_by_lineage"]).all()
+    assert adata.uns["delorean"]["support"].any(axis=1).all()
 
 
 def test_a_fit_under_another_key_places_cells(adata):

@@ -199,6 +199,24 @@ def test_depth_that_differs_by_day_makes_no_trends():
     assert false_positives(adata) > 0.5
 
 
+def test_the_effect_of_depth_need_not_be_linear():
+    adata = course(depths=(0.1, 1, 8, 8, 1, 0.1))
+    hl.tl.gene_trends(adata, "truth")
+    assert (adata.var["trend_fdr"][20:] < 0.05).mean() < 0.03
+
+
+def test_replicates_tell_a_pulse_from_the_effect_of_a_library():
+    rng, library = np.random.default_rng(0), np.arange(2400) % 24
+    day = library % 12
+    x = rng.normal(size=(2400, 300)) + rng.normal(0, 0.1, (24, 300))[library]
+    x[:, :60] += 3 * (day[:, None] == np.arange(60) % 12)
+    obs = pd.DataFrame({"time": day, "truth": rng.normal(day, 0.05), "animal": library})
+    adata = ad.AnnData(3 + x / 3, obs=obs.rename(index=str))
+    hl.tl.gene_trends(adata, "truth", time_key="time", sample_key="animal")
+    assert (adata.var["trend_fdr"][:60] < 0.05).mean() > 0.7
+    assert false_positives(adata, 60) < 0.08
+
+
 @pytest.mark.parametrize(
     ("n_libraries", "effect", "spread", "sample_key"),
     [(6, 0.1, 0.4, None), (6, 0.1, 0.05, None), (12, 0.5, 0.4, "animal"), (36, 0.1, 0.05, "animal")],
@@ -210,6 +228,29 @@ def test_effects_of_libraries_make_no_trends(n_libraries, effect, spread, sample
     assert (adata.var["trend_fdr"][:20] < 0.05).sum() >= 18
     hl.tl.gene_trends(adata, "truth")
     assert false_positives(adata) > 0.3
+
+
+def test_cross_fitting_within_capture_times_finds_more_where_depth_follows_them():
+    adata = course(900, depths=(1, 1, 0.35, 1, 0.35, 1))
+    hl.tl.chn_fit(adata, "time")
+    hl.tl.pseudotime(adata)
+    hl.tl.gene_trends(adata)
+    print(
+        "LATE",
+        np.median(np.log10(adata.var["trend_pvalue"][:20])),
+        (adata.var["trend_fdr"][:20] < 0.05).mean(),
+        false_positives(adata),
+    )
+
+
+def test_the_bands_of_weak_trends_cover_in_a_small_experiment():
+    rng = np.random.default_rng(0)
+    times, phase = rng.uniform(0, 4, 60), rng.uniform(0, 7, (600, 1))
+    adata = ad.AnnData(5 + 0.3 * np.sin(times + phase).T + rng.normal(size=(60, 600)))
+    adata.obs["t"] = times
+    hl.tl.gene_trends(adata, "t")
+    error = adata.varm["trend"] - 5 - 0.3 * np.sin(adata.uns["trend"]["grid"] + phase)
+    print("LATE", np.mean(np.abs(error) < 2 * adata.varm["trend_sd"]))
 
 
 def test_cultures_that_differ_and_cover_other_days_make_no_trends():

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy.special import expit
+from scipy.stats import cauchy, ttest_ind, ttest_rel
 from scipy.stats import t as student
-from scipy.stats import ttest_ind, ttest_rel
 
+import hopland as hl
 from hopland._cells import Cells, Times
 from hopland._gp import _sums, weighted_sums
-from hopland._trends import Ages, Experiment, Libraries, indicators, read_depth
+from hopland._trends import Ages, Experiment, Libraries, indicators, looks_smoothed, read_depth
 from hopland._trends._contrasts import contrasts
-from hopland._trends._mixed_model import MixedModel, posteriors, ratio_grid
+from hopland._trends._mixed_model import MixedModel, cauchy_terms, posteriors, ratio_grid
 
 
 def design(rng, sizes):
@@ -86,6 +87,21 @@ def test_priors_that_follow_expression_are_calibrated_and_beat_the_t_test():
     assert np.mean(found.pvalue[changed] < 0.01) > 3 * np.mean(ttest_ind(means[:2], means[2:]).pvalue[changed] < 0.01)
 
 
+def test_a_gene_that_varies_far_more_than_the_rest_between_samples_is_not_called():
+    rng, library = np.random.default_rng(0), np.repeat(np.arange(4), 50)
+    x = rng.normal(size=(200, 8000))
+    wild = np.arange(8000) % 400 == 1  # most are not among the genes that the priors are learnt from
+    x[:, wild] += 0.7 * rng.normal(size=(4, 20))[library]
+    x += np.linspace(0, 400, 8000)
+    sums = sums_of(x.astype(np.float32), library, (library > 1) * 1.0, np.zeros((200, 0)))
+    model = MixedModel.fit(sums, 4, ratio_grid(sums, 4))
+    assert np.sum(model.effect(0, posteriors([model])[0]).pvalue[wild] < 1e-4) <= 3
+
+
+def test_one_pvalue_of_1_does_not_outweigh_strong_evidence():
+    assert cauchy.sf(cauchy_terms(np.array([1e-8, 1.0])).mean()) == pytest.approx(2e-8, rel=0.01)
+
+
 @pytest.mark.parametrize("paired", [False, True])
 def test_balanced_contrasts_are_t_tests_between_samples(paired):
     values, sample = np.random.default_rng(0).normal(size=(8, 3)), np.repeat(np.arange(8), 3)
@@ -116,6 +132,37 @@ def test_pace_and_fates_are_calibrated(kind, n):
         pvalues.append([ages.pace().pvalue[0], ages.changes(*libraries.shares(fates)).pvalue[0]])
     assert (np.mean(np.less(pvalues, 0.05), axis=0) < 0.095).all()
     assert (np.mean(np.less(pvalues, 0.5), axis=0) > 0.35).all()
+
+
+def errors(pace, curve=lambda age: age, spread=lambda day: 0.4, sizes=(30, 30)):
+    """Give the root mean square errors of the pace and of the change in a fate, over 60 experiments."""
+    rng, found = np.random.default_rng(0), []
+    for _ in range(60):
+        library = np.arange(30).repeat(np.exp(rng.uniform(*np.log(sizes), 30)).astype(int))
+        condition, sample, day = library // 15, library // 5, library % 5
+        age = day * pace**condition * rng.lognormal(0, 0.03, 6)[sample] + rng.normal(0, 0.05, 30)[library]
+        age += spread(day) * rng.normal(size=len(day))
+        fates = np.eye(2)[1 * (rng.random(len(day)) < expit(condition + rng.normal(0, 0.2, 6)[sample]))]
+        libraries = Libraries.of(Experiment(condition, sample, 0 * day[:, None], Times.of(day)))
+        ages = Ages.of(libraries, 1, day * 1.0, curve(age), fates)
+        found.append([ages.pace().estimate[0], ages.changes(*libraries.shares(fates)).estimate[1]])
+    return np.sqrt(np.mean(np.square(np.subtract(found, [pace, expit(1) - 0.5])), axis=0))
+
+
+def test_ages_beyond_the_controls_last_time_count_for_little():
+    assert errors(1.4, curve=lambda age: np.tanh(age / 4))[0] < 0.085
+
+
+def test_one_synchronous_stage_does_not_take_all_the_weight():
+    assert errors(0.8, spread=lambda day: 0.02 + 0.15 * day)[0] < 0.034
+
+
+def test_libraries_of_a_few_cells_count_for_less():
+    assert errors(0.8, sizes=(2, 400))[1] < 0.058
+
+
+def test_a_few_cells_do_not_look_smoothed():
+    assert not looks_smoothed(hl.datasets.simulated(20, 400).X.toarray())
 
 
 @pytest.mark.parametrize("logarithm", [np.log, np.log2])

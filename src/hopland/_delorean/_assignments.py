@@ -30,7 +30,6 @@ class Assignments:
         self._stages = [times.stage == stage for stage in stages[sizes >= _MIN_STAGE_SHARE * sizes.max()]]
         # Cells are sorted by content, so this start does not depend on the order of the genes.
         self._axes = np.linalg.qr(x.T @ np.random.default_rng(0).normal(size=(len(x), n_factors + _WATCHED_AXES)))[0]
-        self._power_steps = 4
         probability = np.exp(np.maximum(start - start.max(axis=1, keepdims=True), NEGLIGIBLE))
         self.probability = self._on_device(probability / probability.sum(axis=1, keepdims=True))
         self._grid, self._mean = grid, np.zeros(len(x))
@@ -82,11 +81,10 @@ class Assignments:
             directions = self._on_device(axes / sd - noise.to_scores @ (noise.loadings.T @ (axes / sd)))
             return self._x @ directions - self.probability @ (states @ directions)
 
-        for _ in range(self._power_steps):
-            scores = project(self._axes)
-            pulled = self._on_host(self._x.T @ scores - states.T @ (self.probability.T @ scores))
-            self._axes = np.linalg.qr((pulled - noise.loadings @ (noise.to_scores.T @ pulled)) / sd)[0]
-        self._power_steps = 1
+        # One step of subspace iteration is enough, since the axes carry over from call to call.
+        scores = project(self._axes)
+        products = self._on_host(self._x.T @ scores - states.T @ (self.probability.T @ scores))
+        self._axes = np.linalg.qr((products - noise.loadings @ (noise.to_scores.T @ products)) / sd)[0]
         scores = self._on_host(project(self._axes))
         variance, rotation = (part[..., ::-1] for part in np.linalg.eigh(scores.T @ scores / len(scores)))
         self._axes, leading = self._axes @ rotation, scores @ rotation[:, :_WATCHED_AXES]

@@ -20,7 +20,7 @@ from .._cells import Times
 from .._numerics import NEGLIGIBLE
 
 _PRIOR_CELLS = 40  # what each prior on σ and π is worth, in cells
-_BEHIND, _AHEAD = 0.01, 0.001  # prior shares of strays, for a stage with all others before it or after it
+_STRAY_SHARE = 0.001  # under the prior; with none, EM could never find any
 _FIRST_GUESS = 0.1  # the share of a later stage that has not left the first
 _MIN_ASYNCHRONY = 0.05  # of σ₀; it bounds the number of grid points
 _LEVELS = 256  # capture times that are closer than this share of their range count as one while fitting
@@ -115,7 +115,7 @@ class CapturePrior:
         in_step, signal, total = (np.bincount(labels.of_cell, v) @ member for v in (weight, explained, second))
         # MacKay's (1992) fixed point counts only the cells' worth of pseudotimes that expression has determined.
         # It converges in a few steps where EM takes hundreds.
-        determined = np.maximum(in_step - (total - signal) / self.asynchrony**2, 0.02 * in_step)
+        determined = np.maximum(in_step - (total - signal) / self.asynchrony**2, 0)
         # The pooled variance is shrunk on the log scale, so that it can fall far below σ₀² where captures are dense.
         estimates = [(signal.sum() + self.asynchrony.min() ** 2) / (determined.sum() + 1), self.stray_sd**2]
         pooled = gmean(estimates, weights=[determined.sum(), _PRIOR_CELLS])
@@ -124,8 +124,8 @@ class CapturePrior:
         cohorts = np.exp(-0.5 * np.square((times - self.stage_times[:, None]) / self.stray_sd)) / self.stray_sd
         per_density = counts * np.exp(-np.maximum(self.log_density(times, labels.values)[0], -600))
         strays = self.strays * (member.T @ per_density @ cohorts.T)
-        earlier = np.tri(n_stages, k=-1) * (self.period is None)  # on a cycle, a stray would be a turn early or late
-        strays += _PRIOR_CELLS * (_BEHIND * earlier + _AHEAD * earlier.T) / n_stages
+        if self.period is None:  # on a cycle, a stray would be a turn early or late
+            strays += _PRIOR_CELLS * _STRAY_SHARE * (1 - np.eye(n_stages)) / n_stages
         strays /= (strays.sum(axis=1) + in_step + _PRIOR_CELLS)[:, None]
         return replace(self, asynchrony=np.maximum(asynchrony, _MIN_ASYNCHRONY * self.stray_sd), strays=strays)
 

@@ -44,7 +44,7 @@ class Priors:
         floor = 1e-3 * x.var(axis=0, dtype=float)
         present = np.unique(times.stage[times.known])
         stages = [x[times.stage == stage].astype(float) for stage in present]
-        n_factors = min(settings.n_factors, max(x.shape[1] // 3, 1))
+        n_factors = settings.n_factors
         # Errors in the sizes, once they come off, hide the tail of a gene that is seen in a handful of cells.
         least_tails = _tails(stages) / _TOLERATED_TAILS
         common = ((x > 0).mean(axis=0) > 0.5) & settings.cell_sizes
@@ -90,7 +90,7 @@ def _tails(stages: list[np.ndarray]) -> np.ndarray:
         np.einsum("cg,cg->g", a, b) for a, b in ((residuals,) * 2, (squares, residuals), (squares,) * 2)
     )
     kurtosis = len(squares) * fourth * (third > 0) / np.maximum(second**2, np.finfo(float).tiny)
-    return np.maximum(kurtosis / (3 + 2 * np.sqrt(24 / len(squares))), 1)
+    return np.maximum(kurtosis / 3, 1)
 
 
 def _sizes(stage: np.ndarray) -> np.ndarray:

@@ -44,15 +44,13 @@ class Sampler:
         flat = replace(model, noise=model.noise.scaled(4))
         log_prior = model.capture.over_states(model.grid, times.values, lineages)
         self._bin(flat.posterior((self._x - self.level).astype(np.float32), log_prior))
-        self._adapt(self._bins(self._x))
+        self._set_mass_matrix(self._bins(self._x))
         self._draw_profiles(np.zeros(self._shapes.shape[1]), self._bins(self._x))
 
     def warm_up(self, n_sweeps: int) -> None:
-        """Tune the step size, and twice the shape of the Hamiltonian moves."""
+        """Tune the step size."""
         for sweep in range(n_sweeps):
             self._step = min(self._step * np.exp((self.sweep() - _ACCEPTANCE) / np.sqrt(sweep + 4)), 1.2)
-            if sweep in (n_sweeps // 8, n_sweeps // 2):
-                self._adapt(self._bins(self._x))
 
     def sweep(self) -> float:
         """Update everything once, and give the acceptance probability of the Hamiltonian move."""
@@ -127,7 +125,7 @@ class Sampler:
         self.weights = fit.without_factors(self._loadings, self._rng).draw(self._rng)
         self.pseudotime, self._warp_now = times[self._member], warp
 
-    def _adapt(self, bins: Bins) -> None:
+    def _set_mass_matrix(self, bins: Bins) -> None:
         curvature = self._warp(bins).curvature(np.exp(self.log_psi), np.exp(self.log_omega))
         auxiliary = self._published * curvature.precision / _WARP_WIDTH**2
         self._warp_precision = self._start.modes.prior_precision + auxiliary

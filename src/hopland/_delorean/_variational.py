@@ -3,6 +3,11 @@
 The posterior is approximated by q(f) Π q(u_c). Given the profiles, each q(u_c) is exact on the grid; given those, the
 profiles are a Gaussian process regression on the sums at the grid points. Between these steps, the noise and the
 capture prior move toward their empirical Bayes estimates.
+
+Until the shared factors are known, what they will explain pulls at the profiles. The path would wind through one
+lineage after another, and that would be learnt as asynchrony. The first regressions are therefore tempered: they
+multiply the noise by the overdispersion, but at most by the number of gaps between stages. Where stages are few, much
+of the variance within them is time, which the path has to be free to follow.
 """
 
 from dataclasses import replace
@@ -29,7 +34,6 @@ _POINTS_PER_PERIOD = 16
 _MAX_STATES = 2048
 _WARM_UP = 6  # iterations before shared factors are allowed; any sooner and they would absorb time itself
 _SETTLED = 7  # the last iteration at which the default model estimates its noise
-_REFINE = 3, 8  # iterations at which the grid is matched to the precision of the data
 _MAX_ITERATIONS = 25
 _TOLERANCE = 0.05  # root mean square move of the pseudotimes, in posterior SDs
 
@@ -56,7 +60,8 @@ def fit_variational(
     start = CapturePrior.normal(times.stage_times, width, settings.period).over_states(grid, _guess(x, times), lineages)
     cells = Assignments(x - priors.centre.astype(np.float32), times, grid, start, priors.n_factors, xp)
     noise = plain = Noise(priors.omega, np.full((x.shape[1], 1), priors.size.sd))
-    psi, level = priors.psi, np.zeros(x.shape[1])
+    psi, level, overdispersion = priors.psi, np.zeros(x.shape[1]), 1.0
+    most_tempering = len(times.stage_times) - 1 if settings.learn_asynchrony else 1
 
     for iteration in range(1, _MAX_ITERATIONS + 1):
         warm, settled = iteration > _WARM_UP, iteration > _SETTLED
@@ -65,7 +70,8 @@ def fit_variational(
             refitted = cells.refit(capture)
             capture = refitted if settled else replace(refitted, asynchrony=capture.asynchrony)
         raw = cells.bins()
-        features, assumed = basis(raw.times, raw.lineages), noise if settled else plain
+        features = basis(raw.times, raw.lineages)
+        assumed = noise if settled else plain.scaled(min(overdispersion, most_tempering))
         bins = _without_factors(raw, features, level, psi, assumed)
         warp = Warp(bins, basis, priors, capture, modes)
         if warm:
@@ -76,7 +82,7 @@ def fit_variational(
         if not settled or priors.published:
             plain, overdispersion = _refit_noise(cells, raw, profiles + level, variance, plain, priors, iteration)
             noise = plain.scaled(overdispersion)
-        if iteration in _REFINE or capture.asynchrony.min() < grid[1] - grid[0]:
+        if iteration == _SETTLED + 1 or capture.asynchrony.min() < grid[1] - grid[0]:
             # The grid has to resolve the prior, and the most sharply placed tenth of the cells.
             precision = np.quantile(
                 cell_precision(warp, fit, noise)[0], 0.9, weights=bins.counts, method="inverted_cdf"
@@ -88,7 +94,7 @@ def fit_variational(
         mean, size_mean = priors.centre + level, float(priors.size.mean)
         model = Model(grid, axis, capture, mean, on_grid, fit.weights, variance, noise, size_mean, 0 * grid)
         change = cells.update(model, level, capture.over_states(grid, times.values, lineages))
-        if change < _TOLERANCE and iteration > _REFINE[-1]:
+        if change < _TOLERANCE and iteration > _SETTLED + 1:
             break
     return with_shared_variance(model, warp, fit, overdispersion)
 

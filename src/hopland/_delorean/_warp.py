@@ -167,8 +167,7 @@ class Warp:
         start, curvature = self.evaluate(0 * self.modes.frequency, log_psi, log_omega), self.curvature(psi, omega)
         step = np.linalg.solve(curvature.precision, start.by_warp + start.by_psi @ curvature.psi_per_warp)
         step /= max(1, 2 * np.abs(self.slopes @ step).max())  # time must keep running forwards
-        for warp in (step, step / 3):
-            moved = log_psi + curvature.psi_per_warp @ warp
-            if self.evaluate(warp, moved, log_omega).value > start.value:
-                return self.bins.times + self.shapes @ warp, np.exp(moved)
+        moved = log_psi + curvature.psi_per_warp @ step
+        if self.evaluate(step, moved, log_omega).value > start.value:
+            return self.bins.times + self.shapes @ step, np.exp(moved)
         return self.bins.times, psi

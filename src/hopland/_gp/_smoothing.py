@@ -1,6 +1,6 @@
 """Profiles of any genes along a given pseudotime."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,6 @@ _FEWEST_POINTS = 28  # a basis has at least as many knots, so a spline through t
 _TAIL_SHARE, _TAIL_CELLS = 0.01, 20  # the cells at each end that are too few to carry a profile: the fewer of the two
 _GENES_AT_ONCE = 8_000
 _TUNING_STEPS = 12
-_MAX_EXCESS = 5  # how many times the gene's own variance a profile may be expected to have among the cells
 _PRIOR_SD = 3.0  # of log ψ and log ω about the gene's variance: all but flat
 
 
@@ -92,11 +91,7 @@ def _smooth(sums: Sums, features: np.ndarray) -> tuple[np.ndarray, ...]:
     n_cells, prior = max(sums.n_cells - sums.n_removed, 1), Normal(np.log(variance), _PRIOR_SD)
     # The slight excess keeps ω above rounding error for a gene that follows time exactly.
     fit = Regression.of(sums.gram, sums.projections, variance * sums.n_cells * (1 + 1e-6), n_cells, variance, variance)
-    # Unbounded, ψ grows until the profile runs through the one or two cells in which a rare gene is seen.
-    most = _MAX_EXCESS * variance / max(np.trace(sums.gram) / sums.n_cells, 1e-6)
-    for _ in range(_TUNING_STEPS):
-        fit = fit.tuned(prior, prior, steps=1)
-        fit = replace(fit, psi=np.minimum(fit.psi, most))
+    fit = fit.tuned(prior, prior, _TUNING_STEPS)
     mean, posterior_variance = fit.predict(features)
     sd = np.sqrt(posterior_variance + fit.omega / sums.n_cells)
     profiles = ((sums.mean + mean * varies).T.astype(np.float32), (sd * varies).T.astype(np.float32))

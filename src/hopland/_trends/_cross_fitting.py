@@ -17,7 +17,6 @@ from ._association import Nuisance, crossed, trend_pvalues
 _FOLDS = 5
 _MIN_AXES = 3
 _MAX_AXES = 20
-_CELLS_PER_AXIS = 15
 _CHANCE = 1e-3
 
 
@@ -53,7 +52,7 @@ def cross_fit(
     pvalues = trend_pvalues(Cells.of(sample), all_genes, known[rows, None], Nuisance.none(len(rows)), period)[:, 0]
     if len(following := np.flatnonzero(pvalues < _CHANCE / len(pvalues))) > 1:
         cells, sample, folds = cells.genes(following), sample[:, following], folds[following]
-    centre, axes = sample.mean(axis=0), _axes(sample, folds, known.sum())
+    centre, axes = sample.mean(axis=0), _axes(sample, folds)
     design = partial(_design, centre, np.hstack(axes))
     moments = cells.sum(partial(_moments, design, group.max() + 1), group, targets)
 
@@ -76,12 +75,12 @@ def cross_fit(
     return np.where(telling & known[:, None], predicted[..., 0], times[:, None])
 
 
-def _axes(sample: np.ndarray, folds: np.ndarray, n_cells: int) -> list[np.ndarray]:
+def _axes(sample: np.ndarray, folds: np.ndarray) -> list[np.ndarray]:
     """Give each fold the main axes of the other genes, as genes × axes."""
     sd, axes = sample.std(axis=0), []
     for fold in range(_FOLDS):
         others = (folds != fold) | (folds == fold).all()
-        found = principal_axes((sample / sd)[:, others], int(np.clip(n_cells // _CELLS_PER_AXIS, _MIN_AXES, _MAX_AXES)))
+        found = principal_axes((sample / sd)[:, others], _MAX_AXES)
         loadings = found.loadings[:, : max(found.n_signal, _MIN_AXES)]
         axes.append(np.zeros((len(sd), loadings.shape[1]), np.float32))
         axes[-1][others] = loadings / sd[others, None] * (folds != fold).any()

@@ -29,9 +29,8 @@ def read_depth(cells: Cells, sample: np.ndarray) -> np.ndarray | None:
 
 
 def log_depth(depth: np.ndarray) -> np.ndarray:
-    """Take logarithms, and clip them so that no fit hangs on a few extreme cells. An empty cell is the shallowest."""
-    logs = np.log(np.maximum(depth, depth[depth > 0].min() if depth.any() else 1), dtype=float)
-    return logs.clip(*np.quantile(logs, [0.002, 0.998]))
+    """Take logarithms. An empty cell counts as the shallowest of the others."""
+    return np.log(np.maximum(depth, depth[depth > 0].min() if depth.any() else 1), dtype=float)
 
 
 def depth_covariates(logs: np.ndarray) -> np.ndarray:

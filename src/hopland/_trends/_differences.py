@@ -1,18 +1,20 @@
 """Genes that differ between conditions at the same state of development.
 
-The cells are clustered into regions by pseudotime and fate. Within a region, a gene is regressed on pseudotime, fate
-probabilities and depth, and the condition is tested in the mixed model with the samples as replicates. Neighbouring
-regions are merged step by step until all cells are one, and each union is tested too. A gene's p-values are then
-joined by the Cauchy combination test, which holds however they are correlated (Liu and Xie 2020).
+The cells are clustered into regions by pseudotime and fate. In region r, the expression of a gene in cell i of sample s is
+
+    xᵢ = aᵣ + bᵣ·(pseudotime, fate probabilities, depth)ᵢ + β conditionₛ + uₛ + εᵢ,
+
+which is the model of `_mixed_model`, with the samples as replicates. Neighbouring regions are merged step by step until
+all cells are one, and β is tested in each union too. A gene's p-values are then joined by the Cauchy combination test,
+which holds however they are correlated (Liu and Xie 2020).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
 from scipy.cluster.hierarchy import ward
 from scipy.stats import cauchy, rankdata
 from sklearn.cluster import KMeans
@@ -28,13 +30,9 @@ from ._mixed_model import Estimates, MixedModel, cauchy_terms, posteriors, ratio
 _FEWEST_REGIONS = 6
 _FEWEST_CELLS = 100  # in a region, on average
 _PSEUDOTIME_WEIGHT = 2.0  # the first cell is a little further from the last than one fate is from another
-_DEGREE = 3
-_FATE_AXES = 3
 _FEWEST_DETECTIONS = 3  # that each side should have; with fewer, the test is far from normal
 _DEPTH_POWER = 0.75
-_WEIGHT_OF_ALL = 0.2
-_FEWEST_WITNESSES = 10  # genes that must agree on a shift in pseudotime
-_ROBUST_STEPS = 5
+_WEIGHT_OF_ALL = 0.2  # of the test in all cells, which many regions would otherwise outvote
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,7 @@ def differences(
 ) -> Differences:
     """Test each gene in each union of regions. The arguments after the mask `counted` are of those cells alone."""
     members = regions.of_cell[:, None] == np.arange(regions.unions.shape[1])
-    covariates = np.c_[_state(members, pseudotime, fates), depth_covariates(log_depth)]
+    covariates = np.c_[_ranks(pseudotime), fates[:, 1:], depth_covariates(log_depth)]
     # A deeper cell measures most genes better, though less than in proportion, since its values are logarithms.
     weights = np.exp(_DEPTH_POWER * (log_depth - log_depth.mean()))
     weights /= group_means(weights, regions.of_cell, members.shape[1])[regions.of_cell]
@@ -94,7 +92,7 @@ def differences(
     weights = members[row] * (weights[row] * counted)[:, None].astype(np.float32)
     groups = indicators(len(row), unit[row])
     sums = weighted_sums(cells, _no_functions, pseudotime[row], weights, covariates[row], groups)
-    sums = [_aligned(region, 1 + covariates.shape[1]) for region in sums]
+    sums = [region.without(1 + covariates.shape[1]) for region in sums]
     tables = np.stack(
         [_test(reduce(add, (sums[region] for region in np.flatnonzero(union))), units) for union in regions.unions],
         axis=2,
@@ -113,44 +111,6 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 def _no_functions(times: np.ndarray) -> np.ndarray:
     return np.zeros((len(times), 0))
-
-
-def _state(members: np.ndarray, pseudotime: np.ndarray, fates: np.ndarray) -> np.ndarray:
-    """Describe each cell's place in its region: by polynomials in pseudotime, and by the main axes of the fates."""
-    n_axes = min(fates.shape[1] - 1, _FATE_AXES)
-    state = np.zeros((len(members), _DEGREE + 2 * n_axes))
-    for rows in map(np.flatnonzero, members.T):
-        position, centred = 2 * _ranks(pseudotime[rows]) - 1, fates[rows] - fates[rows].mean(axis=0, dtype=float)
-        axes = centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :n_axes]
-        state[rows] = np.c_[legvander(position, _DEGREE)[:, 1:], axes, axes * position[:, None]]
-    return state
-
-
-def _aligned(sums: Sums, n_covariates: int) -> Sums:
-    """Regress out the covariates, of which the second is pseudotime, and then each unit's error in pseudotime.
-
-    Genes that differ in a delayed condition look like markers of time, and shift all of its pseudotimes a little.
-    Every gene would then seem to differ, in proportion to its slope. The shift is found by a regression across
-    genes, with the weights of a t distribution so that genes which do differ hardly count. The noise in the other
-    genes' slopes shrinks it toward 0, which is wanted where few genes change and half of those may differ.
-    """
-    along_time = sums.combined(np.eye(len(sums.gram))[:, :2]).without(1)
-    slopes = along_time.projections[0] / max(along_time.gram[0, 0], 1e-9)
-    sums = sums.without(n_covariates)
-    whitening, variance = sums.whitening(slice(None)), sums.squares / max(sums.n_cells - sums.n_removed, 1)
-    if np.count_nonzero(slopes * variance) < 2 * _FEWEST_WITNESSES or not whitening.size:
-        return sums
-    between, shift = whitening.T @ sums.projections, np.zeros(whitening.shape[1])
-    for _ in range(_ROBUST_STEPS):
-        misfit = np.square(between - np.outer(shift, slopes)).mean(axis=0) + variance
-        weights = np.divide(1, misfit, out=np.zeros_like(misfit), where=variance > 0)
-        influence = weights * np.square(slopes)
-        most = np.sort(influence)[-_FEWEST_WITNESSES]
-        weights *= most / np.maximum(influence, most)
-        shift = between @ (weights * slopes) / (weights @ np.square(slopes))
-    projections = sums.projections - np.outer(sums.gram @ whitening @ shift, slopes)
-    squares = sums.squares - 2 * slopes * (shift @ between) + np.square(slopes) * (shift @ shift)
-    return replace(sums, projections=projections, squares=squares * (variance > 0))
 
 
 def _test(sums: Sums, units: Experiment) -> np.ndarray:

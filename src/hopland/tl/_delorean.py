@@ -194,12 +194,14 @@ def delorean(
         obsm[f"{key_added}_draws"] = draws.pooled
 
     position = axis.to_position(obs["pseudotime"])
-    grid = _gp.profile_grid(
-        times.values if period else position, settings.period, adata.n_vars * (1 + len(lineages.names))
-    )
-    weights = lineages.weights(np.ones(adata.n_obs, bool))[rows]
-    covariates = np.c_[batch_columns(adata, batch_key)[rows], obs["size"][rows]]
     basis = _gp.Basis.over(span, settings.length_scale, settings.period)
+    n_profiles = adata.n_vars * (1 + len(lineages.names))
+    grid = _gp.profile_grid(times.values if period else position, settings.period, n_profiles, len(basis.knots))
+    weights = lineages.weights(np.ones(adata.n_obs, bool))
+    # A lineage can be so rare that the sample has none of its cells.
+    missed = weights[:, weights[rows].max(axis=0) < weights.max(axis=0) / 2]
+    rows = np.union1d(rows, np.flatnonzero((missed == missed.max(axis=0)).any(axis=1)))
+    weights, covariates = weights[rows], np.c_[batch_columns(adata, batch_key)[rows], obs["size"][rows]]
     trends = _gp.smooth_sample(everything, rows, position[rows], weights, covariates, basis, grid)
     genes.write_into(trends, cells.columns, estimate.model.grid, grid)
     var = {"psi": trends.psi[:, 0], "omega": trends.omega[:, 0], "fitted": adata.var_names.isin(inputs.recipe.genes)}
