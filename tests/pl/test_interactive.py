@@ -41,7 +41,9 @@ def page():
     chromium = shutil.which("chromium") or pytest.skip("needs chromium on the PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--enable-unsafe-swiftshader"])
-        yield browser.new_page(viewport={"width": 700, "height": 500}, offline=True)
+        page = browser.new_page(viewport={"width": 700, "height": 500}, offline=True)
+        page.set_default_timeout(180_000)  # WebGL runs in software here, and a busy machine takes seconds a frame.
+        yield page
         browser.close()
 
 
@@ -60,16 +62,20 @@ def test_saved_page_shows_plain_text_hovers_and_rotates(adata, page, tmp_path):
 
     for y in range(150, 400, 10):
         page.mouse.move(310, y, steps=2)
-        page.wait_for_timeout(100)
+        page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
         if labels := page.locator(".hovertext").all_text_contents():
             break
     assert " <i>kind <u>: " in labels[0]
 
-    camera = "document.getElementById('plot').layout.scene.camera.eye.x"
-    before = page.evaluate(camera)
+    # plotly saves its camera once, when the button is let go, so the drag lasts until the view has turned. How far it
+    # turns depends on the frame rate, and half a turn would leave x much as it was, so the angle is what counts.
+    before = page.evaluate("document.getElementById('plot').layout.scene.camera.eye")
+    has_turned = "({{x, y}} = document.getElementById('plot').{}.eye, Math.abs(Math.atan2(y, x) - {}) > 0.1)"
+    azimuth = np.arctan2(before["y"], before["x"])
     page.mouse.down()
-    page.mouse.move(450, 250, steps=4)
+    page.mouse.move(400, 250, steps=2)
+    page.wait_for_function(has_turned.format("_fullLayout.scene._scene.getCamera()", azimuth))
     page.mouse.up()
-    page.wait_for_function(f"Math.abs({camera} - {before}) > 0.1")
+    page.wait_for_function(has_turned.format("layout.scene.camera", azimuth))
     assert not errors
     assert requests == [(tmp_path / "page.html").as_uri()]

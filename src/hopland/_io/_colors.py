@@ -1,29 +1,20 @@
 """The colours of categories, as Scanpy keeps and chooses them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 from matplotlib import rcParams
 from matplotlib.colors import TABLEAU_COLORS, is_color_like, to_hex, to_rgb, to_rgba_array
-from natsort import natsorted
 from scipy.spatial.distance import cdist
 
 from ._keys import fate_column
+from ._labels import categorical
 from ._names import computed, obs_column
-from ._records import require
 
-_R_SHADES = {"1": 1.0, "2": 0.932, "3": 0.804, "4": 0.548}  # of a colour at full brightness, as in "gold2"
-
-
-def categorical(column: pd.Series) -> pd.Categorical:
-    """Give a column Scanpy's order of categories."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return pd.Categorical(column)
-    return pd.Categorical(column, categories=natsorted(column.dropna().unique()))
+_R_SHADES = {"1": 1.0, "2": 0.932, "3": 0.804, "4": 0.548}  # The digit in R's "gold2" sets the brightness.
 
 
 def palette(adata: AnnData, key: str) -> dict[Any, str]:
@@ -44,9 +35,9 @@ def default_colors(n: int) -> list[str]:
     return [to_hex(color) for color in next((c for c in choices if len(c) >= n), ["gray"] * n)[:n]]
 
 
-def fate_colors(adata: AnnData, fates_key: str) -> dict[str, str]:
+def fate_colors(adata: AnnData, fates_key: str, names: Sequence[str]) -> dict[str, str]:
     """Colour the fates as their column of `obs` is coloured."""
-    names, column = list(require(adata, fates_key)["names"]), fate_column(fates_key)
+    column = fate_column(fates_key)
     stored = palette(adata, column) if column in adata.obs.columns else {}
     return {name: stored.get(name, default) for name, default in zip(names, default_colors(len(names)), strict=True)}
 

@@ -11,7 +11,7 @@ from anndata import AnnData
 from ._keys import CHN, REGULATION, REGULATION_STABILITY, STABILITY, WEIGHTS
 from ._names import UnknownNameError, check_at_least, genes_named, listing, shown_names
 from ._network import between_genes
-from ._preprocessing import Preprocessing, fitted_genes
+from ._preprocessing import fitted_genes, read_preprocessing
 from ._records import require
 from ._regulation import read_regulation
 
@@ -49,7 +49,7 @@ class Edges:
         )
 
     def strongest(self, n_edges: int | None, touching: np.ndarray | None, *, self_loops: bool = False) -> np.ndarray:
-        """Rank the edges by absolute weight, and give their ends (2 × edges)."""
+        """Rank the edges by absolute weight, and give the genes that they join (2 × edges)."""
         if n_edges is not None:
             check_at_least(1, n_edges=n_edges)
         wanted = self.weights != 0 if self.directed else np.triu(self.weights != 0, 0 if self_loops else 1)
@@ -58,10 +58,10 @@ class Edges:
             wanted &= is_named | is_named[:, None]
         return np.array(np.nonzero(wanted))[:, np.argsort(-np.abs(self.weights[wanted]), kind="stable")[:n_edges]]
 
-    def attributes(self, ends: np.ndarray, *, stability: bool = True) -> dict[str, np.ndarray]:
+    def attributes(self, pairs: np.ndarray, *, stability: bool = True) -> dict[str, np.ndarray]:
         """Look up the weight of edges and, if wanted, their stability, which is NaN unless it was stored."""
-        known = np.full(ends.shape[1], np.nan) if self.stability is None else self.stability[*ends]
-        return {"weight": self.weights[*ends].astype(float)} | ({"stability": known} if stability else {})
+        known = np.full(pairs.shape[1], np.nan) if self.stability is None else self.stability[*pairs]
+        return {"weight": self.weights[*pairs].astype(float)} | ({"stability": known} if stability else {})
 
 
 def has_direction(adata: AnnData) -> bool:
@@ -71,11 +71,11 @@ def has_direction(adata: AnnData) -> bool:
 
 def read_edges(adata: AnnData, gene_symbols: str | None = None, *, directed: bool = False) -> Edges:
     """Read the symmetric weights W or the directed regulation, and the stability if it is stored."""
-    modelled = require(adata, CHN).decode("recipe", Preprocessing)
+    modelled = read_preprocessing(adata, CHN)
     fitted_genes(adata, modelled)
     if directed and not has_direction(adata):
         raise ValueError('This fit has no directed regulation. Run `hl.tl.chn_fit` again, without `method="paper"`.')
-    genes = pd.Index(read_regulation(adata).recipe.genes if directed else modelled.genes)
+    genes = pd.Index(read_regulation(adata).preprocessing.genes if directed else modelled.genes)
     genes = genes[genes.isin(adata.var_names)]
     key, stability_key = (REGULATION, REGULATION_STABILITY) if directed else (WEIGHTS, STABILITY)
     stability = between_genes(adata, stability_key, genes) if stability_key in adata.varp else None
@@ -83,7 +83,7 @@ def read_edges(adata: AnnData, gene_symbols: str | None = None, *, directed: boo
     return Edges(genes, labels, genes.isin(modelled.genes), between_genes(adata, key, genes), stability, directed)
 
 
-def edge_ends_named(
+def network_genes_named(
     adata: AnnData, edges: Edges, genes: str | Iterable[str] | None, gene_symbols: str | None
 ) -> np.ndarray | None:
     """Positions among the network's genes of those that the user named, if any."""

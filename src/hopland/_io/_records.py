@@ -11,8 +11,11 @@ from anndata import AnnData
 from ._keys import CALLS
 from ._lazy import computed, load_names
 from ._migrations import FORMAT_VERSION, migrated, tool_of
+from ._names import listing
 
 T = TypeVar("T")
+
+_STORED_AS = {"preprocessing": "recipe"}  # Files know these fields by another name.
 
 
 class Record(dict):
@@ -48,12 +51,12 @@ def keys_of(adata: AnnData, tool: str) -> list[str]:
     return [key for key in adata.uns if has(adata, key) and tool_of(key, computed(adata.uns[key])) == tool]
 
 
-def require(adata: AnnData, step: str) -> Record:
-    """Return `uns[step]`, or name the call that writes it."""
-    if not has(adata, step):
-        raise ValueError(f"adata.uns[{step!r}] holds no result of hopland. Run `{_call(step)}` first.")
+def require(adata: AnnData, step: str, tool: str | None = None) -> Record:
+    """Return `uns[step]`, or name the call that writes it. Where users name the step, `tool` is its default key."""
+    stored = computed(adata.uns[step]) if has(adata, step) else None
+    if stored is None or (tool is not None and tool_of(step, stored) not in (tool, None)):
+        raise _missing(adata, step, tool or step)
     load_names(adata)
-    stored = computed(adata.uns[step])
     if stored["format_version"] > FORMAT_VERSION:
         raise ValueError(
             f"adata.uns[{step!r}] has format version {stored['format_version']}, and this hopland reads up to "
@@ -92,7 +95,7 @@ def same_result(one: AnnData, other: AnnData, step: str) -> bool:
 def encode(value: Any) -> Any:
     """Reduce dataclasses, mappings and lists to what h5ad and zarr can hold. `None` is left out."""
     if is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in fields(value)}
+        value = {_STORED_AS.get(field.name, field.name): getattr(value, field.name) for field in fields(value)}
     if isinstance(value, Mapping):
         return {key: encode(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
@@ -107,11 +110,20 @@ def _decode(value: Any, kind: Any) -> Any:
     if value is None:
         raise KeyError(kind)
     if isinstance(kind, type) and is_dataclass(kind):
-        hints = get_type_hints(kind)
-        return kind(**{field.name: _decode(value.get(field.name), hints[field.name]) for field in fields(kind)})
+        hints, names = get_type_hints(kind), [field.name for field in fields(kind)]
+        return kind(**{name: _decode(value.get(_STORED_AS.get(name, name)), hints[name]) for name in names})
     if kind is np.ndarray:
         return np.asarray(value)
     return kind(value) if kind in (bool, int, float, str) else value
+
+
+def _missing(adata: AnnData, step: str, tool: str) -> ValueError:
+    problem = "holds another tool's result" if has(adata, step) else "holds no result of hopland"
+    if others := keys_of(adata, tool):
+        remedy = f"`{_call(tool)}` has results under {listing(others)}: name one of those, or run it again."
+    else:
+        remedy = f"Run `{_call(tool)}` first."
+    return ValueError(f"adata.uns[{step!r}] {problem}. {remedy}")
 
 
 def _call(step: str) -> str:

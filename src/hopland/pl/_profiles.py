@@ -10,18 +10,20 @@ from matplotlib.axes import Axes
 from .. import _io
 from .._gp import refined
 from .._io._colors import default_colors, palette
-from .._io._profiles import StoredProfiles, read_profiles
+from .._io._profiles import StoredProfiles, default_profiles, read_profiles
 from ._common import (
     Drawn,
     Lookup,
     as_list,
     coloring,
+    curve,
     finish,
     legend,
     panels,
     plain,
     scatter,
     shown_cells,
+    tidy,
 )
 
 _DEFAULT_GENES = 4
@@ -47,29 +49,30 @@ def profiles(
     Parameters
     ----------
     adata
-        After `hl.tl.delorean` or `hl.tl.gene_trends`.
+        After :func:`~hopland.tl.delorean` or :func:`~hopland.tl.gene_trends`.
     genes
         Any genes, one panel each. By default, the four whose profiles change most.
     key
-        Whose profiles to draw: "delorean", "trend", or another `key_added`. By default, the first of those present.
+        Whose profiles to draw: "delorean", "trend", or another `key_added`. By default, those along
+        "hopland_pseudotime" if there are any, else the first of the two that is present.
     color
         Columns of `obs` or genes that colour the cells. With several, each gene gets a panel for each.
     gene_symbols
         Column of `var` with the names that genes are given and shown by.
     size
-        Area of the dots.
+        Area of a cell's dot, in points squared.
     ncols
         Panels in a row.
     ax
         Axes to draw a single panel on.
     show
-        Show the figure rather than return the axes. By default, as `sc.settings.autoshow` says.
+        Show the figure. The default follows `scanpy.settings.autoshow`.
     return_fig
         Return the figure.
 
     Returns
     -------
-    The axes with `show=False` (a list for several panels), or the figure with `return_fig=True`.
+    The figure with `return_fig=True`; the axes, or a list of them, with `show=False`; else `None`.
 
     Examples
     --------
@@ -78,9 +81,7 @@ def profiles(
     >>> hl.tl.delorean(adata, "time", lineage_key="lineage")
     >>> axes = hl.pl.profiles(adata, ["early_1", "B_1"], show=False)
     """
-    stored = read_profiles(
-        adata, key or (_io.TRENDS if _io.TRENDS in adata.uns and _io.DELOREAN not in adata.uns else _io.DELOREAN)
-    )
+    stored = read_profiles(adata, key or default_profiles(adata))
     if genes is None:
         change = np.ptp(np.nan_to_num(stored.mean[:, stored.support]), axis=1)
         genes = adata.var_names[np.argsort(-change, kind="stable")[: _DEFAULT_GENES if ax is None else 1]]
@@ -90,6 +91,7 @@ def profiles(
     if stored.period is not None:
         times = stored.grid[0] + (times - stored.grid[0]) % stored.period
 
+    ncols = min(ncols, len(columns)) if len(columns) > 1 else ncols  # A row then has one colouring.
     axes = panels(len(columns) * len(colors), ax=ax, ncols=ncols)
     x, lines = _io.expression(adata, stored.layer).genes(columns).take(rows), lineage_colors(adata, stored)
     for panel, (shades, gene) in zip(axes, product(colors, range(len(columns))), strict=True):
@@ -103,15 +105,16 @@ def profiles(
             xlabel=plain(stored.pseudotime_key),
             ylabel="expression",
         )
+        tidy(panel)
     return finish(axes, show=show, return_fig=return_fig)
 
 
 def lineage_colors(adata: AnnData, stored: StoredProfiles) -> dict[str, str]:
-    """Colour lineages as their column of `obs` is, if there is one. That of `obsm["…fates"]` is `obs["…fate"]`."""
+    """Colour lineages as their column of `obs` is, if there is one. For fates, it is that of the likeliest fate."""
     if len(stored.lineages) == 1:
         return {"": "black"}
     colors = dict(zip(stored.lineages, default_colors(len(stored.lineages)), strict=True))
-    for column in {str(stored.lineage_key), str(stored.lineage_key).removesuffix("s")} & set(adata.obs.columns):
+    for column in {str(stored.lineage_key), _io.fate_column(str(stored.lineage_key))} & set(adata.obs.columns):
         colors |= {str(name): shade for name, shade in palette(adata, column).items() if str(name) in colors}
     return colors
 
@@ -119,5 +122,4 @@ def lineage_colors(adata: AnnData, stored: StoredProfiles) -> dict[str, str]:
 def _curves(ax: Axes, stored: StoredProfiles, column: int, colors: Iterable[str]) -> None:
     for shade, inside, mean, sd in zip(colors, stored.support, stored.mean[column], stored.sd[column], strict=True):
         grid, (mean, margin) = refined(stored.grid, inside, np.array([mean, _BAND * sd]))
-        ax.fill_between(grid, mean - margin, mean + margin, color=shade, alpha=0.25, linewidth=0)
-        ax.plot(grid, mean, color=shade)
+        curve(ax, grid, mean, (mean - margin, mean + margin), shade, len(stored.lineages))

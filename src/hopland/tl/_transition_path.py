@@ -72,8 +72,9 @@ def transition_path(
     True
     """
     model, positions = read_landscape(adata, key)
-    fates = read_attractors(adata, model, fates_key) if _io.has(adata, fates_key) else {}
-    modelled = pd.Index(_io.read_fit(adata).recipe.genes)
+    has_fates = fates_key != _io.FATES or _io.has(adata, fates_key)
+    fates = read_attractors(adata, model, fates_key) if has_fates else {}
+    modelled = pd.Index(_io.read_fit(adata).preprocessing.genes)
     genes = _io.as_names(genes)
     names = genes if gene_symbols is None else list(adata.var_names[_io.genes_named(adata, genes, gene_symbols)])
     for gene, name in zip(genes, names, strict=True):
@@ -98,7 +99,7 @@ def transition_path(
         }
     )
     expression = pd.DataFrame(model.decoder(points), columns=modelled)[names]
-    expression.columns = pd.Index([f"{gene}_gene" if gene in path else gene for gene in genes])  # flies have a gene y
+    expression.columns = pd.Index([f"{gene}_gene" if gene in path else gene for gene in genes])  # Flies have a gene y.
     path = pd.concat([path, expression], axis=1)
     path.attrs["barrier"] = float(path["barrier"].iloc[-1])
     return path
