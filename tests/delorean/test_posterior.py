@@ -110,7 +110,6 @@ def test_posterior_matches_stan(shared_data, name, options, off, ratio):
     assert np.median(adata.obs["delorean_sd"] / adata.obs["stan_tau_sd"]) == pytest.approx(1, abs=ratio)
     assert np.abs(np.log(adata.var["delorean_omega"]) - adata.var["stan_log_omega_mean"]).mean() < 0.15
     if options and name == "stan_windram":
-        print("ESS", adata.obs["delorean_ess"].median())
         assert adata.obs["delorean_ess"].median() > 600  # of 1,000 draws
 
 
@@ -121,7 +120,6 @@ def test_chains_find_both_directions_of_an_order_that_the_labels_leave_open():
     adata.obs["time"] = [0, 1, 1, 0, 0, 1, 1, 0]
     hl.tl.delorean(adata, "time", sigma_tau=1, length_scale=3, n_factors=0, method="mcmc", n_draws=300)
     first, *_, last = adata.obsm["delorean_draws"]
-    print("REV", np.mean(first < last))
     assert 0.25 < np.mean(first < last) < 0.75
 
 

@@ -126,22 +126,13 @@ def test_many_regions_do_not_outvote_a_small_change_in_all_cells():
 
 
 def test_regions_are_short_enough_in_time_to_find_a_brief_change():
-    for n in (1, 2, 4, 8):
-        found = [
-            called(tables(markers(seed, n, change=0.5, duration=0.3))["genes"]) & set(range(60, 100))
-            for seed in range(3)
-        ]
-        print("LATE", n, np.mean(list(map(len, found))))
+    tested = (tables(markers(seed, 4, change=0.5, duration=0.3))["genes"] for seed in range(3))
+    assert np.mean([len(called(genes) & set(range(60, 100))) for genes in tested]) > 23
 
 
 def test_undecided_cells_do_not_dilute_a_change_of_fate():
-    print(
-        "LATE",
-        [
-            tables(markers(seed, odds=2))["fates"].set_index("feature")["estimate"]["1"] - expit(2) + 0.5
-            for seed in range(2)
-        ],
-    )
+    changes = [tables(markers(seed, odds=2))["fates"]["estimate"].max() for seed in range(2)]
+    assert np.mean(changes) == pytest.approx(expit(2) - 0.5, abs=0.05)
 
 
 def test_deeper_cells_count_for_more(monkeypatch):

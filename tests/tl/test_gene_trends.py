@@ -235,12 +235,8 @@ def test_cross_fitting_within_capture_times_finds_more_where_depth_follows_them(
     hl.tl.chn_fit(adata, "time")
     hl.tl.pseudotime(adata)
     hl.tl.gene_trends(adata)
-    print(
-        "LATE",
-        np.median(np.log10(adata.var["trend_pvalue"][:20])),
-        (adata.var["trend_fdr"][:20] < 0.05).mean(),
-        false_positives(adata),
-    )
+    assert adata.var["trend_pvalue"][:20].median() < 1e-14
+    assert false_positives(adata) < 0.07
 
 
 def test_the_bands_of_weak_trends_cover_in_a_small_experiment():
@@ -250,7 +246,7 @@ def test_the_bands_of_weak_trends_cover_in_a_small_experiment():
     adata.obs["t"] = times
     hl.tl.gene_trends(adata, "t")
     error = adata.varm["trend"] - 5 - 0.3 * np.sin(adata.uns["trend"]["grid"] + phase)
-    print("LATE", np.mean(np.abs(error) < 2 * adata.varm["trend_sd"]))
+    assert np.mean(np.abs(error) < 2 * adata.varm["trend_sd"]) > 0.93
 
 
 def test_cultures_that_differ_and_cover_other_days_make_no_trends():

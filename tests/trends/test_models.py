@@ -89,13 +89,12 @@ def test_priors_that_follow_expression_are_calibrated_and_beat_the_t_test():
 
 def test_a_gene_that_varies_far_more_than_the_rest_between_samples_is_not_called():
     rng, library = np.random.default_rng(0), np.repeat(np.arange(4), 50)
-    x = rng.normal(size=(200, 8000))
-    wild = np.arange(8000) % 400 == 1  # most are not among the genes that the priors are learnt from
+    x = rng.normal(size=(200, 8000)) + np.linspace(0, 4000, 8000)
+    wild = np.arange(8000) % 400 == 2  # none is among the genes that the priors are learnt from
     x[:, wild] += 0.7 * rng.normal(size=(4, 20))[library]
-    x += np.linspace(0, 400, 8000)
     sums = sums_of(x.astype(np.float32), library, (library > 1) * 1.0, np.zeros((200, 0)))
     model = MixedModel.fit(sums, 4, ratio_grid(sums, 4))
-    assert np.sum(model.effect(0, posteriors([model])[0]).pvalue[wild] < 1e-4) <= 3
+    assert model.effect(0, posteriors([model])[0]).pvalue[wild].min() > 1e-4
 
 
 def test_one_pvalue_of_1_does_not_outweigh_strong_evidence():

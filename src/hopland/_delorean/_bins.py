@@ -31,12 +31,12 @@ class Bins:
 
     def regress(self, features: np.ndarray, psi: np.ndarray, omega: np.ndarray) -> Regression:
         """Regress on the basis functions at the bins."""
-        gram = features.T * self.counts @ features
-        return Regression.of(gram, features.T @ self.sums, self.squares, self.counts.sum(), psi, omega)
+        weighted = features * np.sqrt(self.counts)[:, None]
+        return Regression.of(weighted.T @ weighted, features.T @ self.sums, self.squares, self.counts.sum(), psi, omega)
 
     def reproject(self, features: np.ndarray, fit: Regression) -> Regression:
         """Regress as `fit` did on other sums in the same bins, reusing its eigendecomposition."""
-        return replace(fit, projections=(features @ fit.rotation).T @ self.sums, squares=self.squares)
+        return replace(fit, projections=fit.rotation.T @ (features.T @ self.sums), squares=self.squares)
 
     def centred(self, features: np.ndarray) -> np.ndarray:
         """Take from each function its mean over the cells."""

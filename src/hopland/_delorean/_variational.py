@@ -120,7 +120,7 @@ def _without_factors(bins: Bins, features: np.ndarray, level: np.ndarray, psi: n
     if not noise.loadings.any():
         return bins
     fit = bins.less(level).regress(features, psi, noise.omega).without_factors(noise.loadings)
-    profiles = level + features @ fit.rotation @ fit.weights
+    profiles = level + features @ (fit.rotation @ fit.weights)
     explained = (bins.sums - bins.counts[:, None] * profiles) @ noise.to_scores @ noise.loadings.T
     return replace(bins, sums=bins.sums - explained)
 

@@ -113,7 +113,8 @@ class Warp:
     def _precision_of_capture_times(self) -> np.ndarray:
         bins = self.bins
         held = np.sum(bins.by_capture * self.capture.information(bins.times, bins.captured), axis=0)
-        return self.shapes.T * held @ self.shapes + self.slopes.T * bins.counts @ self.slopes
+        of_jacobian = self.slopes.T * bins.counts @ self.slopes
+        return self.shapes.T * held @ self.shapes + of_jacobian + self.modes.prior_precision
 
     def _genes(self, features: np.ndarray, slopes: np.ndarray, psi: np.ndarray, omega: np.ndarray) -> Density:
         """Give the log likelihood, with each bin's time as a coordinate of the warp."""
@@ -144,7 +145,7 @@ class Warp:
         fit = bins.regress(features, psi, omega)
         on_psi, on_omega = fit.information()
         on_psi, on_omega = on_psi + self.priors.log_psi.sd**-2, on_omega + self.priors.log_omega.sd**-2
-        of_times, sds = self._precision_of_capture_times() + self.modes.prior_precision, (on_psi**-0.5, on_omega**-0.5)
+        of_times, sds = self._precision_of_capture_times(), (on_psi**-0.5, on_omega**-0.5)
         if not self.priors.published:
             return Curvature(of_times, np.zeros((len(psi), len(of_times))), *sds)
 
@@ -163,11 +164,18 @@ class Warp:
 
     def ascend(self, psi: np.ndarray, omega: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Take a Newton step in the warp. Return the bins' new times, and the ψ that goes with them."""
-        log_psi, log_omega = np.log(psi), np.log(omega)
-        start, curvature = self.evaluate(0 * self.modes.frequency, log_psi, log_omega), self.curvature(psi, omega)
-        step = np.linalg.solve(curvature.precision, start.by_warp + start.by_psi @ curvature.psi_per_warp)
-        step /= max(1, 2 * np.abs(self.slopes @ step).max())  # time must keep running forwards
+        log_psi, log_omega, rest = np.log(psi), np.log(omega), 0 * self.modes.frequency
+        if not self.priors.published:  # the genes have no say, which spares their regressions
+            value, gradient = self._of_capture_times(rest)
+            step = self._newton_step(self._precision_of_capture_times(), gradient)
+            return self.bins.times + self.shapes @ step * (self._of_capture_times(step)[0] > value), psi
+        start, curvature = self.evaluate(rest, log_psi, log_omega), self.curvature(psi, omega)
+        step = self._newton_step(curvature.precision, start.by_warp + start.by_psi @ curvature.psi_per_warp)
         moved = log_psi + curvature.psi_per_warp @ step
         if self.evaluate(step, moved, log_omega).value > start.value:
             return self.bins.times + self.shapes @ step, np.exp(moved)
         return self.bins.times, psi
+
+    def _newton_step(self, precision: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        step = np.linalg.solve(precision, gradient)
+        return step / max(1, 2 * np.abs(self.slopes @ step).max())  # time must keep running forwards

@@ -100,17 +100,26 @@ def _gene_sums(
     """Give sets × (the columns of the design, then the squares and the detections) × genes."""
     weights = np.where(weights >= _LEAST_WEIGHT, weights, 0).astype(float).T
     n_fixed, n_groups, shared = 1 + covariates.shape[1], groups.shape[1], functions(times[:, 0])
-    sums = np.empty((len(weights), n_fixed + n_groups + shared.shape[1] + 2, x.shape[1]))
+    sums = np.zeros((len(weights), n_fixed + n_groups + shared.shape[1] + 2, x.shape[1]))
     sums[:, -1] = weights.astype(np.float32) @ (x != 0).astype(np.float32)
-    x = x.astype(float)
-    for which, own in enumerate(weights):
-        rows = np.flatnonzero(own) if 3 * np.count_nonzero(own) < len(own) else slice(None)  # picking rows copies them
+    x, dense = x.astype(float), np.r_[:n_fixed, n_fixed + n_groups : sums.shape[1] - 2]
+
+    def design(which: int, rows: np.ndarray | slice) -> np.ndarray:
         values = shared[rows] if times.shape[1] == 1 else functions(times[rows, which])
-        members, weight = x[rows], own[rows, None]
-        dense = np.hstack([weight, weight * covariates[rows], weight * values]).T @ members
-        sums[which, :n_fixed], sums[which, n_fixed + n_groups : -2] = dense[:n_fixed], dense[n_fixed:]
-        if n_groups:
-            sums[which, n_fixed : n_fixed + n_groups] = (groups[rows] * weight).T.tocsr() @ members
+        return weights[which, rows] * np.vstack([np.ones(len(values)), covariates[rows].T, values.T])
+
+    # One product serves all the large sets. A small one is quicker on a copy of its own rows.
+    is_large = 3 * np.count_nonzero(weights, axis=1) >= len(x)
+    if len(large := np.flatnonzero(is_large)):
+        products = np.vstack([design(which, slice(None)) for which in large]) @ x
+        sums[np.ix_(large, dense)] = products.reshape(len(large), len(dense), -1)
+    for which in np.flatnonzero(~is_large):
+        rows = np.flatnonzero(weights[which])
+        sums[which, dense] = design(which, rows) @ x[rows]
+    by_group = groups.tocsc()
+    for column, rows in enumerate(np.split(by_group.indices, by_group.indptr[1:])[:-1], n_fixed):
+        if len(rows):
+            sums[:, column] = weights[:, rows] @ x[rows]
     sums[:, -2] = weights @ np.square(x, out=x)
     return sums
 

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.polynomial.chebyshev import chebvander
 from numpy.polynomial.legendre import legvander
 from scipy.stats import false_discovery_control
 
@@ -124,7 +125,8 @@ def branch_pvalues(cells: Cells, times: np.ndarray, side: np.ndarray, nuisance: 
 
 
 def _cosines(position: np.ndarray) -> np.ndarray:
-    return np.cos(position[:, None] * (np.pi * np.arange(1, _TEST_FUNCTIONS + 1)))
+    """Give cos(kπ · position), by the recurrence of the Chebyshev polynomials."""
+    return chebvander(np.cos(np.pi * position.astype(float)), _TEST_FUNCTIONS)[:, 1:]
 
 
 def _harmonics(turns: np.ndarray) -> np.ndarray:
