@@ -125,9 +125,10 @@ def test_many_regions_do_not_outvote_a_small_change_in_all_cells():
     assert np.mean(list(map(len, found))) > 27
 
 
-def test_regions_are_short_enough_in_time_to_find_a_brief_change():
-    tested = (tables(markers(seed, 4, change=0.5, duration=0.3))["genes"] for seed in range(3))
-    assert np.mean([len(called(genes) & set(range(60, 100))) for genes in tested]) > 23
+@pytest.mark.parametrize(("n_fates", "least"), [(1, 35), (4, 23)])
+def test_regions_are_short_enough_in_time_to_find_a_brief_change(n_fates, least):
+    tested = (tables(markers(seed, n_fates, change=0.5, duration=0.3))["genes"] for seed in range(3))
+    assert np.mean([len(called(genes) & set(range(60, 100))) for genes in tested]) > least
 
 
 def test_undecided_cells_do_not_dilute_a_change_of_fate():

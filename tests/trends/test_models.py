@@ -10,7 +10,7 @@ from scipy.stats import t as student
 import hopland as hl
 from hopland._cells import Cells, Times
 from hopland._gp import _sums, weighted_sums
-from hopland._trends import Ages, Experiment, Libraries, indicators, looks_smoothed, read_depth
+from hopland._trends import Ages, Experiment, Libraries, indicators, looks_smoothed, read_depth, sample_average
 from hopland._trends._contrasts import contrasts
 from hopland._trends._mixed_model import MixedModel, cauchy_terms, posteriors, ratio_grid
 
@@ -158,6 +158,13 @@ def test_one_synchronous_stage_does_not_take_all_the_weight():
 
 def test_libraries_of_a_few_cells_count_for_less():
     assert errors(0.8, sizes=(2, 400))[1] < 0.058
+
+
+def test_two_samples_that_agree_by_chance_do_not_close_the_band():
+    rng, times, grid = np.random.default_rng(0), np.linspace(0, 1, 400), np.linspace(0, 1, 10)
+    bands = [sample_average(rng.normal(size=400), times, np.ones(400), np.arange(400) % 2, grid) for _ in range(30)]
+    assert np.mean([np.abs(mean) < 2 * error for mean, error in bands]) > 0.9
+    assert np.isnan(sample_average(rng.normal(size=400), times, np.ones(400), np.zeros(400, int), grid)[1]).all()
 
 
 def test_a_few_cells_do_not_look_smoothed():

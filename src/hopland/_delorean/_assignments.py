@@ -1,4 +1,9 @@
-"""The cells' factors q(u_c): the part of the iterations that touches every cell, in any array API library."""
+"""The cells' factors q(u_c): the part of the iterations that touches every cell, in any array API library.
+
+    q(u_c) ∝ p(u_c | k_c) exp(E[log N(x_c | φ + f(u_c), C)]),
+
+where the expectation is over the posterior of the profiles f.
+"""
 
 from types import ModuleType
 

@@ -1,4 +1,8 @@
-"""Whether new cells keep the pace of a reference, so that their capture times can be trusted."""
+"""Whether new cells keep the pace of a reference, so that their capture times can be trusted.
+
+Each cell gets z = (τ − k − lead) / spread, with the reference's lead and spread at its capture time k. The pace is kept
+if, at every stage, the mean of z is near 0 and that of z² is not far above 1.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,7 +12,7 @@ import numpy as np
 from .._cells import Times
 
 _SIGNIFICANT = 4.0  # standard errors
-_MATERIAL = 0.25  # SDs of the reference's cells
+_MATERIAL = 0.25  # SDs of the reference's cells; in a large query, smaller shifts would be significant
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ._settings import Settings
 
 _TOLERATED_TAILS = 10  # a gene seen in one cell in 30 has about this many times a normal's kurtosis
 _FLAT = 100  # the SD of a flat prior, in SDs of the largest profile
-_MIN_SPREAD = 0.1  # of log ψ and log ω across genes
+_MIN_SPREAD = 0.1  # of log ψ and log ω across genes, which have none if they are copies of one
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Priors:
         present = np.unique(times.stage[times.known])
         stages = [x[times.stage == stage].astype(float) for stage in present]
         n_factors = settings.n_factors
-        # Errors in the sizes, once they come off, hide the tail of a gene that is seen in a handful of cells.
+        # Subtracting the sizes adds their errors to every gene, which would hide the kurtosis of a very rare one.
         least_tails = _tails(stages) / _TOLERATED_TAILS
         common = ((x > 0).mean(axis=0) > 0.5) & settings.cell_sizes
         size = [_sizes(stage[:, common]) if common.any() else np.zeros(len(stage)) for stage in stages]

@@ -18,7 +18,7 @@ from ._estimate import Estimate
 from ._noise import Noise
 from ._warp import Density, Warp
 
-_ACCEPTANCE = 0.75
+_ACCEPTANCE = 0.75  # that the step size is tuned to
 _PATH_LENGTH = 2.2  # about a third of a turn of a unit normal's orbit
 _MAX_LEAPS = 12
 _MAX_REVERSED = 50  # cells to choose from; with more, a reversal is never accepted

@@ -33,7 +33,7 @@ _MIN_GRID_POINTS = 64
 _POINTS_PER_PERIOD = 16
 _MAX_STATES = 2048
 _WARM_UP = 6  # iterations before shared factors are allowed; any sooner and they would absorb time itself
-_SETTLED = 7  # the last iteration at which the default model estimates its noise
+_SETTLED = 7  # the last iteration at which the default model estimates its noise; the next one refines the grid
 _MAX_ITERATIONS = 25
 _TOLERANCE = 0.05  # root mean square move of the pseudotimes, in posterior SDs
 

@@ -1,4 +1,9 @@
-"""Profiles of any genes along a given pseudotime."""
+"""Profiles of any genes along a given pseudotime.
+
+    x = (covariates) + f(τ) + ε,    f ~ GP(0, ψK),    ε ~ N(0, ω / weight).
+
+The covariates are regressed out first. Each gene's ψ and ω are their posterior modes under wide log-normal priors.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +23,7 @@ _FEWEST_POINTS = 28  # a basis has at least as many knots, so a spline through t
 _TAIL_SHARE, _TAIL_CELLS = 0.01, 20  # the cells at each end that are too few to carry a profile: the fewer of the two
 _GENES_AT_ONCE = 8_000
 _TUNING_STEPS = 12
-_PRIOR_SD = 3.0  # of log ψ and log ω about the gene's variance: all but flat
+_PRIOR_SD = 3.0  # of log ψ and log ω about the gene's variance; under a flat prior, ψ falls to 0 and the band closes
 
 
 @dataclass(frozen=True)

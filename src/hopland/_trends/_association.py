@@ -1,4 +1,12 @@
-"""Tests of whether genes change along a pseudotime, and of whether they differ between two branches."""
+"""Tests of whether genes change along a pseudotime, and of whether they differ between two branches.
+
+Both use the model of `_mixed_model`, in which u ∈ (0, 1) is the rank of a cell's pseudotime. The effects under test are
+
+    for a trend:      Σₖ βₖ cos(kπu), k = 1…5, or two harmonics of the phase on a cycle;
+    for a branch:     ± Σₖ βₖ Pₖ(2u − 1), k = 0…2, beside a trend that both branches share.
+
+Pₖ are the Legendre polynomials, and the sign is the cell's branch.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,11 @@
 """Cross-fitting over genes: predict a pseudotime without some of the genes that made it, to test those against it.
 
 A gene's noise nudges the pseudotime that it helps to make, and then seems to follow it. The genes are split
-into folds, and each fold gets the pseudotime that the main axes of the other folds predict.
+into folds, and each fold gets the pseudotime that the main axes of the other folds predict:
+
+    rank(τ) ≈ aₛ + bₛ · PCA(genes outside the fold),
+
+by least squares within each capture time s. On a cycle, the targets are the cosine and the sine of the phase.
 """
 
 from collections.abc import Callable
@@ -17,7 +21,7 @@ from ._association import Nuisance, crossed, trend_pvalues
 _FOLDS = 5
 _MIN_AXES = 3
 _MAX_AXES = 20
-_CHANCE = 1e-3
+_SIGNIFICANCE = 1e-3
 
 
 def gene_folds(names: np.ndarray) -> np.ndarray:
@@ -50,7 +54,7 @@ def cross_fit(
     # Genes that plainly follow the times predict them best; the rest would only blur the axes.
     all_genes = [(np.arange(sample.shape[1]), times[rows])]
     pvalues = trend_pvalues(Cells.of(sample), all_genes, known[rows, None], Nuisance.none(len(rows)), period)[:, 0]
-    if len(following := np.flatnonzero(pvalues < _CHANCE / len(pvalues))) > 1:
+    if len(following := np.flatnonzero(pvalues < _SIGNIFICANCE / len(pvalues))) > 1:
         cells, sample, folds = cells.genes(following), sample[:, following], folds[following]
     centre, axes = sample.mean(axis=0), _axes(sample, folds)
     design = partial(_design, centre, np.hstack(axes))
@@ -58,7 +62,8 @@ def cross_fit(
 
     with_targets = moments[..., -targets.shape[1] :]
     owner = np.repeat(np.arange(-1, _FOLDS), [1, *(part.shape[1] for part in axes)])
-    coefficients, telling = np.zeros((len(moments), len(owner), _FOLDS, targets.shape[1])), np.ones(_FOLDS, bool)
+    coefficients = np.zeros((len(moments), len(owner), _FOLDS, targets.shape[1]))
+    predicts = np.ones(_FOLDS, bool)
     for fold in range(_FOLDS):
         columns = np.flatnonzero(np.isin(owner, (-1, fold)))
         inverses = np.linalg.pinv(moments[:, columns][..., columns], rtol=1e-10, hermitian=True)
@@ -66,13 +71,13 @@ def cross_fit(
         if stage is None:
             constant = np.square(with_targets[0, 0]).sum() / known.sum()
             explained = np.sum(coefficients[0, columns, fold] * with_targets[0, columns]) - constant
-            share = explained / (np.sum(targets**2) - constant)
-            telling[fold] = beta.sf(share, (len(columns) - 1) / 2, (known.sum() - len(columns)) / 2) < _CHANCE
+            r2 = explained / (np.sum(targets**2) - constant)
+            predicts[fold] = beta.sf(r2, (len(columns) - 1) / 2, (known.sum() - len(columns)) / 2) < _SIGNIFICANCE
 
     predicted = cells.gather(partial(_predict, design, coefficients), group)
     if period is not None:
         predicted = np.arctan2(predicted[..., 1:], predicted[..., :1]) * period / (2 * np.pi)
-    return np.where(telling & known[:, None], predicted[..., 0], times[:, None])
+    return np.where(predicts & known[:, None], predicted[..., 0], times[:, None])
 
 
 def _axes(sample: np.ndarray, folds: np.ndarray) -> list[np.ndarray]:

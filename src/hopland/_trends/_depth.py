@@ -8,10 +8,10 @@ from numpy.polynomial.legendre import legvander
 
 from .._cells import Cells
 
-_DEGREE = 3
-_WHOLE_SHARE = 0.9
+_DEGREE = 3  # of the polynomial in log depth
+_WHOLE_SHARE = 0.9  # of the values that must be whole multiples of their cell's smallest, to pass for counts
 _TOLERANCE = 0.02
-_FEWEST_GENES = 1000  # in a smaller panel, the number of detected genes is the biology
+_FEWEST_GENES = 1000  # in a smaller panel, the number of detected genes tells the cell type, not the depth
 
 
 def read_depth(cells: Cells, sample: np.ndarray) -> np.ndarray | None:

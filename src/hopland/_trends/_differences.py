@@ -1,6 +1,6 @@
 """Genes that differ between conditions at the same state of development.
 
-The cells are clustered into regions by pseudotime and fate. In region r, the expression of a gene in cell i of sample s is
+The cells are clustered into regions by pseudotime and fate. In region r, a gene's value in cell i of sample s is
 
     xᵢ = aᵣ + bᵣ·(pseudotime, fate probabilities, depth)ᵢ + β conditionₛ + uₛ + εᵢ,
 
@@ -29,9 +29,9 @@ from ._mixed_model import Estimates, MixedModel, cauchy_terms, posteriors, ratio
 
 _FEWEST_REGIONS = 6
 _FEWEST_CELLS = 100  # in a region, on average
-_PSEUDOTIME_WEIGHT = 2.0  # the first cell is a little further from the last than one fate is from another
-_FEWEST_DETECTIONS = 3  # that each side should have; with fewer, the test is far from normal
-_DEPTH_POWER = 0.75
+_PSEUDOTIME_WEIGHT = 2.0  # against the fates, in the clustering; with less, brief changes are missed
+_FEWEST_DETECTIONS = 3  # expected on the smaller side; with fewer, the errors are far from normal
+_DEPTH_POWER = 0.75  # a cell's weight grows with its depth, but less than in proportion, since values are logarithms
 _WEIGHT_OF_ALL = 0.2  # of the test in all cells, which many regions would otherwise outvote
 
 
@@ -69,7 +69,7 @@ class Differences(NamedTuple):
 
     local: Estimates  # each is conditions × tests × genes, with the tests of `Regions.unions`
     pvalue: np.ndarray  # conditions × genes: of no difference anywhere
-    strongest: np.ndarray  # conditions × genes: the test that speaks most against it, unless it agrees with all cells
+    strongest: np.ndarray  # conditions × genes: the test with the most evidence, or 0 if it agrees with all cells
 
 
 def differences(
@@ -84,7 +84,6 @@ def differences(
     """Test each gene in each union of regions. The arguments after the mask `counted` are of those cells alone."""
     members = regions.of_cell[:, None] == np.arange(regions.unions.shape[1])
     covariates = np.c_[_ranks(pseudotime), fates[:, 1:], depth_covariates(log_depth)]
-    # A deeper cell measures most genes better, though less than in proportion, since its values are logarithms.
     weights = np.exp(_DEPTH_POWER * (log_depth - log_depth.mean()))
     weights /= group_means(weights, regions.of_cell, members.shape[1])[regions.of_cell]
     unit, units = experiment.pooled()

@@ -11,7 +11,7 @@ from .._cells import Times
 from .._numerics import indicator
 from ._association import crossed, indicators
 
-_HALF_WEIGHT_CELLS = 30
+_HALF_WEIGHT_CELLS = 30  # the variance between cells over that between libraries
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Libraries:
 
     @property
     def weights(self) -> np.ndarray:
-        """How much each counts, from 0 to 1. Beyond a few dozen cells, the sample's own variation outweighs theirs."""
+        """The precision of each one's mean, n / (n + n₀). Beyond n₀ cells, the library's own variance dominates."""
         return self.sizes / (self.sizes + _HALF_WEIGHT_CELLS)
 
     def means(self, values: np.ndarray) -> np.ndarray:

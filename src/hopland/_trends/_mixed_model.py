@@ -24,7 +24,7 @@ _GENES_PER_PRIOR = 75
 _MOST_PRIORS = 8
 _TRAINING_GENES = 2000
 _EM_STEPS = 100
-_PRIOR_GENES = 0.1  # spread evenly over the grid, so that no ratio is ruled out
+_PRIOR_GENES = 0.1  # a pseudocount that is spread evenly over the grid, so that no ratio is ruled out
 
 
 class Estimates(NamedTuple):

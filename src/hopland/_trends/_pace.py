@@ -1,7 +1,13 @@
 """Whether a condition is ahead of the control or behind it, and whether its cells choose other fates.
 
-A library's age is the time at which the control reaches the same mean pseudotime. The pace is the slope of age
-on capture time, and fates are compared between libraries of the same age.
+A library's age is the time at which the control reaches the same mean pseudotime, by isotonic regression. With t the
+capture time, two weighted regressions are fitted to the libraries (see `_contrasts`):
+
+    age − t = g(t) + condition · (a + (pace − 1) t),        share of a fate = h(age) + condition · change.
+
+g and h are linear between the control's capture times. In the first, a stage has the weight 1 / v², where v is the
+variance of its cells' ages. A stage at which development has nearly stopped has a large v, and its ages are biased
+toward the control's in proportion to v, so that this weight is the inverse of the squared bias.
 """
 
 from dataclasses import dataclass
@@ -14,8 +20,8 @@ from ._contrasts import contrasts, hats
 from ._experiment import Libraries
 from ._mixed_model import Estimates
 
-_GUESSWORK = 2.0  # the SD of an age, for each unit of time by which it lies outside the control's
-_LEAST_SPREAD = 0.4  # of the mean gap between the control's times
+_EXTRAPOLATION_SD = 2.0  # the SD of an age, for each unit of time by which it lies outside the control's
+_LEAST_SPREAD = 0.4  # of ages, in gaps between the control's times, so that no synchronous stage takes all the weight
 _ONSET_POINTS = 100
 _NO_ESTIMATE = np.full((4, 1), np.nan)
 
@@ -46,9 +52,8 @@ class Ages:
         sd = np.sqrt(np.maximum(square - mean**2, 0))
         early, age, late = _inverse(knots, levels, mass[present], np.array([mean - sd, mean, mean + sd]))
 
-        # Where development has all but stopped, a library's cells seem to spread over many ages, and its own age is
-        # drawn toward the control's in proportion to that variance. Outside the control's times, an age is a guess.
-        variance = np.square((late - early) / 2) + np.square(_GUESSWORK * (age - age.clip(knots[0], knots[-1])))
+        beyond = age - age.clip(knots[0], knots[-1])
+        variance = np.square((late - early) / 2) + np.square(_EXTRAPOLATION_SD * beyond)
         paired = weights * np.isin(design.condition, (0, condition))
         variance = np.bincount(stage, paired * variance) / np.maximum(np.bincount(stage, paired), 1e-9)
         least = _LEAST_SPREAD * np.diff(knots).mean() if len(knots) > 1 else 1

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._numerics import leading_axes, nearest, thinned
 
-_FEWEST_CELLS = 100
+_FEWEST_CELLS = 100  # the residuals of fewer are bound to one another, and would look shared
 _GENES = 400
 _AXES = 20
 # Measured data reach about 0.05 + 10 / genes, since the residuals of a few genes are bound to one another.
