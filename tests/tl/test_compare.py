@@ -131,6 +131,11 @@ def test_regions_are_short_enough_in_time_to_find_a_brief_change(n_fates, least)
     assert np.mean([len(called(genes) & set(range(60, 100))) for genes in tested]) > least
 
 
+def test_a_change_in_all_cells_is_not_placed_in_the_region_that_chance_favours():
+    genes = pd.concat(tables(experiment(seed, n=2, n_cells=300, everywhere=0.7))["genes"] for seed in range(4))
+    assert (genes["lineages"][genes["feature"].astype(int).between(40, 49)] == "all").sum() >= 39
+
+
 def test_undecided_cells_do_not_dilute_a_change_of_fate():
     changes = [tables(markers(seed, odds=2))["fates"]["estimate"].max() for seed in range(2)]
     assert np.mean(changes) == pytest.approx(expit(2) - 0.5, abs=0.05)

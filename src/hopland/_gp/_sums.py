@@ -104,7 +104,7 @@ def _gene_sums(
     sums[:, -1] = weights.astype(np.float32) @ (x != 0).astype(np.float32)
     x, dense = x.astype(float), np.r_[:n_fixed, n_fixed + n_groups : sums.shape[1] - 2]
 
-    def design(which: int, rows: np.ndarray | slice) -> np.ndarray:
+    def design(which: np.integer, rows: np.ndarray | slice) -> np.ndarray:
         values = shared[rows] if times.shape[1] == 1 else functions(times[rows, which])
         return weights[which, rows] * np.vstack([np.ones(len(values)), covariates[rows].T, values.T])
 
