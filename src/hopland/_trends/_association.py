@@ -1,4 +1,12 @@
-"""Tests of whether genes change along a pseudotime, and of whether they differ between two branches."""
+"""Tests of whether genes change along a pseudotime, and of whether they differ between two branches.
+
+Both use the model of `_mixed_model`, in which u ∈ (0, 1) is the rank of a cell's pseudotime. The effects under test are
+
+    for a trend:      Σₖ βₖ cos(kπu), k = 1…5, or two harmonics of the phase on a cycle;
+    for a branch:     ± Σₖ βₖ Pₖ(2u − 1), k = 0…2, beside a trend that both branches share.
+
+Pₖ are the Legendre polynomials, and the sign is the cell's branch.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +14,7 @@ from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.polynomial.chebyshev import chebvander
 from numpy.polynomial.legendre import legvander
 from scipy.stats import false_discovery_control
 
@@ -124,7 +133,8 @@ def branch_pvalues(cells: Cells, times: np.ndarray, side: np.ndarray, nuisance: 
 
 
 def _cosines(position: np.ndarray) -> np.ndarray:
-    return np.cos(position[:, None] * (np.pi * np.arange(1, _TEST_FUNCTIONS + 1)))
+    """Give cos(kπ · position), by the recurrence of the Chebyshev polynomials."""
+    return chebvander(np.cos(np.pi * position.astype(float)), _TEST_FUNCTIONS)[:, 1:]
 
 
 def _harmonics(turns: np.ndarray) -> np.ndarray:
