@@ -78,11 +78,17 @@ class Cells:
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """Read the given rows, in the given order."""
-        distinct, order = np.unique(rows, return_inverse=True)
+        distinct, first, order = np.unique(rows, return_index=True, return_inverse=True)
+        place = np.argsort(np.argsort(first))
         wanted = np.zeros(self.n_cells, bool)
         wanted[distinct] = True
         with self._reading(np.asarray, (), wanted) as (blocks, job):
-            return np.concatenate(list(blocks.map(job)))[order]
+            # Each block goes straight to its place, since a second copy of the sample takes as long as reading it.
+            x, start = np.empty((len(distinct), self.n_genes), np.float32), 0
+            for block in blocks.map(job):
+                x[place[start : start + len(block)]] = block
+                start += len(block)
+        return x if len(distinct) == len(rows) else x[place[order]]
 
     @contextmanager
     def _reading(

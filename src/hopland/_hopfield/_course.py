@@ -12,7 +12,7 @@ from .._numerics import squared_distances, thinned
 from .._states import States
 from ._losses import MEAN_WEIGHT, Basins, Paths
 
-_MOVING_CELLS = 300
+_MOVING_CELLS = 200
 _RANKED_CELLS = 600
 _STEPS = 3
 _UNTIMED_INTERVALS = 5  # a course without times is cut into so many

@@ -70,7 +70,7 @@ def simulated_fates(
     rng: np.random.Generator,
     xp: ModuleType,
 ) -> np.ndarray:
-    """Run with noise for `duration` and then downhill. Give the nearest of the `terminals` to where each start rests."""
+    """Run with noise for `duration` and then downhill. Give the terminal state nearest to where each start rests."""
 
     def nearest_terminal(batch: tuple[np.ndarray, np.random.Generator]) -> np.ndarray:
         simulation = Simulation(network, batch[0], xp=xp)

@@ -54,7 +54,8 @@ def _minimise(
     """Run L-BFGS from `start` until it converges, and also give the loss at each step."""
     xp, (n_genes, rank) = start.xp, start.values["axes"].shape
     # In these units a step of length 1 changes the loss by about 1, whichever parameters it moves.
-    units = {name: float(np.sqrt(rank if name == "axes" else n_genes)) for name in start.values}
+    sizes = {"axes": rank / 2, "log_decay": 3 * n_genes, "log_steepness": 3 * n_genes}
+    units = {name: float(np.sqrt(sizes.get(name, n_genes))) for name in start.values}
     bounds = np.cumsum([0, *(value.size for value in start.values.values())]).tolist()
     losses: list[float] = []
 

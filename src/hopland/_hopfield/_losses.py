@@ -8,9 +8,9 @@ from ._rollout import Rollout
 
 MEAN_WEIGHT = 8.0  # a stage's mean is known far better than one cell's future
 _SETTLING_STEPS, _SETTLING_RATE = 6, 0.9
-_DESCENT_WEIGHT = 2.0
+_VALLEY_WEIGHT, _DESCENT_WEIGHT = 3.0, 2.0
 # The weights of the prior. Each multiplies a mean over the genes, so none fades as genes are added.
-_HEBBIAN, _PER_GENE, _COMMON_DECAY = 0.6, 0.03, 0.3
+_HEBBIAN, _PER_GENE, _COMMON_DECAY = 0.3, 0.03, 0.3
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def valleys(parameters: Parameters, basins: Basins) -> tuple[Array, Values]:
     xp, shape = parameters.xp, basins.starts.shape
     rollout = Rollout.run(parameters, xp.reshape(basins.starts, (-1, shape[2])), _SETTLING_RATE, _SETTLING_STEPS)
     miss = xp.reshape(rollout.states[-1], shape) - basins.terminals[:, None, :]
-    gradient = miss * (2 * basins.weight[:, None, None] / shape[1])
+    gradient = miss * (2 * _VALLEY_WEIGHT * basins.weight[:, None, None] / shape[1])
     at_steps = [0.0] * (_SETTLING_STEPS - 1) + [xp.reshape(gradient, (-1, shape[2]))]
     return xp.sum(miss * gradient) / 2, rollout.backward(at_steps)[0]
 

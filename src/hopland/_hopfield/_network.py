@@ -1,7 +1,8 @@
 """The continuous Hopfield network, in the paper's terms."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import matmul
 from types import ModuleType
 from typing import Self
 
@@ -64,7 +65,10 @@ class Network:
     def longest_step(self) -> float:
         """A time step short enough that no Euler step without noise raises the energy."""
         steepest = np.sqrt(self.gain / (4 * self.sd))
-        return 1 / (self.decay.max() + np.linalg.norm(steepest[:, None] * self.weights * steepest))
+        # The eigenvalues of S W S are those of the factors' product in the reverse order, which may be small.
+        first, *rest = self._factors
+        eigenvalues = np.linalg.eigvals(reduce(matmul, [*rest, 2 * steepest[:, None] ** 2 * first]))
+        return 1 / (self.decay.max() + np.abs(eigenvalues).max())
 
     @cached_property
     def _factors(self) -> tuple[np.ndarray, ...]:

@@ -79,7 +79,8 @@ def _from_matrix(entry: Any, key: str) -> Lineages:
 
 
 def _lineages(names: Iterable[object], weights: np.ndarray) -> Lineages:
-    present = weights.any(axis=0)
+    # After subsetting, a fate may be left with a negligible probability in every cell.
+    present = (weights > 1e-3 * weights.max(axis=1, keepdims=True, initial=0)).any(axis=0)
     if not present.any():
         return Lineages(np.array([""], object), np.ones((len(weights), 1), np.float32))
     return Lineages(np.array([str(name) for name in names], object)[present], _normalised(weights[:, present]))

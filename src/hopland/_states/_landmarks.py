@@ -74,8 +74,8 @@ class Landmarks:
 
 
 def n_neighbours(n_cells: int) -> int:
-    """Cells that a landmark averages: √n, but no more than the rarest population that should keep its own."""
-    return int(min(1 + np.sqrt(n_cells), max(_LEAST_NEIGHBOURS, _RAREST * n_cells)))
+    """Count the cells that a landmark averages: about ¾ √n, but no more than the rarest population to be kept."""
+    return int(min(1.5 + 0.75 * np.sqrt(n_cells), max(_LEAST_NEIGHBOURS, _RAREST * n_cells)))
 
 
 def _stretched(points: np.ndarray, factor: float) -> np.ndarray:

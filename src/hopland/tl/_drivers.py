@@ -5,7 +5,7 @@ from anndata import AnnData
 
 from .. import _io
 from .._flow import Tree
-from .._io._orderings import read_ordering
+from .._io._orderings import default_ordering, read_ordering
 from .._numerics import Seed, group_means, one_blas_thread
 from .._regulation import branch_drivers
 from ._regulation import Regulated, chain_of_fates
@@ -14,7 +14,7 @@ from ._regulation import Regulated, chain_of_fates
 @one_blas_thread
 def drivers(
     adata: AnnData,
-    pseudotime_key: str = _io.PSEUDOTIME,
+    pseudotime_key: str | None = None,
     *,
     n_resamples: int = 10,
     fates_key: str = _io.FATES,
@@ -31,7 +31,8 @@ def drivers(
     adata
         After :func:`~hopland.tl.fates` and :func:`~hopland.tl.pseudotime`.
     pseudotime_key
-        Column of `obs` with the pseudotime in which onsets are given.
+        Column of `obs` with the pseudotime in which onsets are given. By default `"hopland_pseudotime"`, or
+        `"delorean_pseudotime"` if there is only that.
     n_resamples
         Bootstrap samples of the cells, to which the flow and the regulation are fitted again for the stability.
     fates_key
@@ -57,6 +58,7 @@ def drivers(
     2
     """
     _io.check_at_least(2, n_resamples=n_resamples)
+    pseudotime_key = pseudotime_key or default_ordering(adata)
     tree = Tree.of(_io.read_fates(adata, fates_key), read_ordering(adata, pseudotime_key).values)
     if not tree.branches:
         raise ValueError("There is only one fate, and so no branch. `hl.tl.perturb` ranks the genes that block it.")

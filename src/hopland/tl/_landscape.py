@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from .. import _inputs, _io
 from .._cells import Cells
-from .._geodesic import order_cells
+from .._geodesic import GeodesicPredictor
 from .._io._landscape import read_embedding, read_landscape
 from .._landscape import Landscape, Posterior, Surface, fit_gplvm, fit_to_embedding
 from .._numerics import Seed, closest, one_blas_thread, sample_rows
@@ -95,7 +95,10 @@ def landscape(
         rows = _sample(states, rng)
         expression, z = _io.transform(adata, fit.preprocessing).take(rows), _distinct(states.z[rows])
         _inputs.check_unchanged(adata, rows, expression)
-        gplvm = fit_gplvm(z, _pseudotime(adata, states, rows)) if given is None else fit_to_embedding(z, given[rows])
+        if given is None:
+            gplvm = fit_gplvm(z, GeodesicPredictor.fit(states, roots_of_fit(adata, states)).predict(z))
+        else:
+            gplvm = fit_to_embedding(z, given[rows])
         posterior = Posterior.fit(gplvm.gp, gplvm.points, expression, with_trend=given is None)
         encoder, decoder = gplvm.encoder, posterior.decoder
         points = states.cells.gather(encoder) if given is None else given
@@ -124,13 +127,6 @@ def place(query: AnnData, reference: AnnData, z: np.ndarray, key: str) -> np.nda
 def _sample(states: States, rng: np.random.Generator) -> np.ndarray:
     """Draw cells evenly from the landmarks, so that rare states get room on the map."""
     return states.sample[sample_rows(closest(states.z[states.sample], states.landmarks.points), _SAMPLE_CELLS, rng)]
-
-
-def _pseudotime(adata: AnnData, states: States, rows: np.ndarray) -> np.ndarray:
-    """Order only these cells, from the roots of the fit."""
-    with_roots = np.r_[rows, roots_of_fit(adata, states)]
-    few = States(states.z[with_roots], None, np.arange(len(rows)), states.landmarks)
-    return order_cells(few, np.arange(len(rows), len(with_roots)), np.zeros(len(with_roots))).values[: len(rows)]
 
 
 def _distinct(sample: np.ndarray) -> np.ndarray:

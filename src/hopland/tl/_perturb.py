@@ -98,7 +98,7 @@ def perturb(
     True
     """
     _io.check_at_least(2, n_resamples=n_resamples)
-    fit, names = _io.read_fit(adata), list(_io.require(adata, fates_key)["names"])
+    fit, names = _io.read_fit(adata), list(_io.require(adata, fates_key, _io.FATES)["names"])
     xp = namespace(device or _io.expression(adata, fit.preprocessing.layer).device)
     labels, levels = _conditions(adata, fit, genes, mode, together, gene_symbols)
     rows = None if start is None else _io.cells_named(adata, start)

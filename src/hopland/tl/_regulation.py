@@ -78,7 +78,7 @@ class Regulated:
 
 def chain_of_fates(adata: AnnData, fates_key: str) -> tuple[States, Chain, list[_io.Result]]:
     """Give the states, the chain behind stored fates, and whatever had to be found for them."""
-    record, (_, states, earlier) = _io.require(adata, fates_key), current_states(adata)
+    record, (_, states, earlier) = _io.require(adata, fates_key, _io.FATES), current_states(adata)
     if "chain" in record:
         return states, record.decode("chain", Chain), earlier
     # Fates that came without a chain end in the peaks that they are likeliest at, and in their surest cells.
