@@ -13,7 +13,6 @@ _CEILING = 6.0  # in SDs; one burst of a rare gene should not make a state
 _LEAST_VARIANCE = 0.6  # of the noise
 _FILTER_CELLS = 4000
 _FILTER_CLUSTERS = 10
-_FILTER_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -102,17 +101,14 @@ def _wiener_filter(z: np.ndarray) -> np.ndarray:
 
     With T the covariance of all cells and E the excess over noise of that within clusters, the filter is I − T⁻¹E.
     The clusters' covariances are averaged geometrically, so a direction that varies in a few of them, as a lineage
-    does, is spared. Clusters that cut across the cycle hide some of it, so they are formed again after filtering.
+    does, is spared.
     """
-    identity = wiener = np.eye(z.shape[1])
-    total = np.atleast_2d(np.cov(z.T)) + 1e-6 * identity
-    for seed in range(_FILTER_ROUNDS):
-        mean_log = 0 * identity
-        for rows in k_means(z @ wiener, int(np.clip(len(z) // 20, 2, _FILTER_CLUSTERS)), seed):
-            centred = z[rows] - z[rows].mean(axis=0)
-            variance, directions = np.linalg.eigh(centred.T @ centred / len(rows))
-            mean_log += len(rows) / len(z) * (directions * np.log(np.maximum(variance, 1))) @ directions.T
-        variance, directions = np.linalg.eigh(mean_log)
-        share, directions = eigh((directions * np.expm1(variance)) @ directions.T, total)
-        wiener = directions * (1 - share.clip(0, 0.95)) @ np.linalg.inv(directions)
-    return wiener
+    mean_log = np.zeros((z.shape[1],) * 2)
+    for rows in k_means(z, int(np.clip(len(z) // 20, 2, _FILTER_CLUSTERS))):
+        centred = z[rows] - z[rows].mean(axis=0)
+        variance, directions = np.linalg.eigh(centred.T @ centred / len(rows))
+        mean_log += len(rows) / len(z) * (directions * np.log(np.maximum(variance, 1))) @ directions.T
+    variance, directions = np.linalg.eigh(mean_log)
+    total = np.atleast_2d(np.cov(z.T)) + 1e-6 * np.eye(len(variance))
+    share, directions = eigh((directions * np.expm1(variance)) @ directions.T, total)
+    return directions * (1 - share.clip(0, 0.95)) @ np.linalg.inv(directions)

@@ -83,7 +83,7 @@ def pseudotime(
     fit, (names, root_given) = _io.read_fit(adata), stored_roots(adata)
     times = _io.transform_times(adata, fit.preprocessing)
     root = names if root is None and root_given else root
-    groups = root_groups(adata, root, times)
+    groups = root_groups(adata, root, times)  # for either method, it checks the root before any work is done
 
     record: dict[str, Any] = {"method": method, "iroot": note_iroot(adata)}
     earlier: list[_io.Result] = []
