@@ -26,8 +26,7 @@ def flow_term(at):
 
 
 def valleys_term(at):
-    depth, shares = np.array([1.0, 2.0]), np.array([0.3, 0.7])
-    return valleys(at, Basins(draw(2, GENES), draw(2, 3, GENES), depth, draw(7, GENES), shares, 2.0))
+    return valleys(at, Basins(draw(2, GENES), draw(2, 3, GENES), np.array([1.0, 2.0])))
 
 
 def descent_term(at):
@@ -50,6 +49,15 @@ def test_gradient_matches_finite_differences(term, edge_scale):
         step = 1e-6 * rng.normal(size=value.shape)
         above, below = (term(replace(at, values=at.values | {name: value + s}))[0] for s in (step, -step))
         assert np.sum(gradient.get(name, 0) * step) == pytest.approx((above - below) / 2, rel=1e-5, abs=1e-12), name
+
+
+def test_an_error_that_all_cells_share_costs_more_than_errors_that_cancel():
+    def loss(error):
+        paths = Paths(np.zeros((1, 2, GENES)), np.zeros((2, 1, 2, GENES)), np.zeros(1), np.ones(1))
+        paths.expected[1, 0] = np.c_[error]
+        return flow(parameters(0), paths)[0]
+
+    assert loss([1, 1]) > 5 * loss([1, -1])
 
 
 def test_the_prior_does_not_fade_with_the_number_of_genes():

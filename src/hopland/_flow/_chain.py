@@ -9,6 +9,8 @@ import numpy as np
 from .._numerics import kernel_weights, squared_distances
 from ._transport import transport
 
+_START = 0.05  # the share of a snapshot's cells, the least far along, that its flux comes from
+
 
 @dataclass(frozen=True)
 class Chain:
@@ -71,8 +73,18 @@ class Chain:
         return self.absorbed(self.transitions)
 
     def flux(self) -> np.ndarray:
-        """Give the number of cells that take each step: landmarks × landmarks."""
-        return (self.mass * (1 - self.absorption.sum(axis=1)))[:, None] * self.transitions
+        """Give the number of cells that take each step: landmarks × landmarks.
+
+        In a snapshot, cells are few where they pass quickly, so the flux follows the chain's visits from the start.
+        Sorting and growth also change the density, so it is the geometric mean of the visits and the cells.
+        """
+        going_on = self.transitions * (1 - self.absorption.sum(axis=1))[:, None]
+        if len(self.gaps):
+            return self.mass[:, None] * going_on
+        latest = np.quantile(self.pseudotime, _START, weights=self.mass, method="inverted_cdf")
+        start = self.mass * (self.pseudotime <= latest)
+        visits = np.linalg.solve(np.eye(len(start)) - (1 - 1e-9) * going_on.T, start).clip(0)
+        return np.sqrt(self.mass * visits)[:, None] * going_on
 
     def resampled(self, rng: np.random.Generator) -> Self:
         """Weigh the cells by the Bayesian bootstrap (Rubin 1981), which makes each count a gamma variate."""

@@ -10,7 +10,7 @@ MEAN_WEIGHT = 8.0  # a stage's mean is known far better than one cell's future
 _SETTLING_STEPS, _SETTLING_RATE = 6, 0.9
 _VALLEY_WEIGHT, _DESCENT_WEIGHT = 3.0, 2.0
 # The weights of the prior. Each multiplies a mean over the genes, so none fades as genes are added.
-_HEBBIAN, _PER_GENE, _COMMON_DECAY = 0.3, 0.03, 0.3
+_HEBBIAN, _PER_GENE, _COMMON_DECAY = 0.6, 0.03, 0.3
 
 
 @dataclass(frozen=True)

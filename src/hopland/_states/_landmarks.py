@@ -15,7 +15,7 @@ from ._graph import measured, neighbour_edges, spanning_tree
 _LANDMARKS = 512
 _EDGES = 1.7  # per landmark, over the square root of their number
 _SHIFTS = 2
-_LEAST_NEIGHBOURS, _RAREST = 25, 0.004
+_LEAST_NEIGHBOURS, _RAREST = 25, 0.003
 _CLOCK_STRETCH = 4.0  # in the choice of edges, so that paths do not jump between early and late states that look alike
 
 
@@ -74,8 +74,8 @@ class Landmarks:
 
 
 def n_neighbours(n_cells: int) -> int:
-    """Count the cells that a landmark averages: about ¾ √n, but no more than the rarest population to be kept."""
-    return int(min(1.5 + 0.75 * np.sqrt(n_cells), max(_LEAST_NEIGHBOURS, _RAREST * n_cells)))
+    """Count the cells that a landmark averages: about 0.6 √n, but no more than the rarest population to be kept."""
+    return int(min(1.5 + 0.6 * np.sqrt(n_cells), max(_LEAST_NEIGHBOURS, _RAREST * n_cells)))
 
 
 def _stretched(points: np.ndarray, factor: float) -> np.ndarray:

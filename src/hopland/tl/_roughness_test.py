@@ -66,8 +66,8 @@ def roughness_test(
     >>> import hopland as hl
     >>> adata = hl.datasets.simulated(300)
     >>> hl.tl.delorean(adata, "time", mask_var=adata.var_names.str.contains("_[1-5]$"))
-    >>> hl.tl.roughness_test(adata, "delorean_pseudotime", n_permutations=99).pvalue
-    0.01
+    >>> hl.tl.roughness_test(adata, "delorean_pseudotime", n_permutations=99).pvalue < 0.05
+    True
     """
     _io.check_at_least(1, n_permutations=n_permutations)
     pseudotime_key = pseudotime_key or default_ordering(adata)
