@@ -1,7 +1,7 @@
 """Time every public function beside its peers, and rewrite the tables and the plot of docs/performance.md.
 
     python benchmarks/speed.py [--python OTHER]      # all parts; the peers run in the OTHER interpreter
-    python benchmarks/speed.py cells genes           # some of the parts: peers, cells, genes, first
+    python benchmarks/speed.py cells genes           # some of the parts: peers, cells, genes, lineages, first
     python benchmarks/speed.py --cells 500 10000     # a quick look at peers and cells that leaves the manual alone
 
 Needs psutil and the extras `fmm`, `gpy` and `plotly`. Palantir, CellRank and moscot are timed if the other interpreter
@@ -22,14 +22,17 @@ import GPy
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
+from anndata import AnnData
 from common import DOCS, HERE, kept_scores, publish
+from scipy.special import expit
 from timing import measure
 
 import hopland as hl
 
 SIZES = [500, 10_000, 100_000, 1_000_000]
 DENSE_SIZE = 100_000
-PARTS = ["peers", "cells", "genes", "first"]
+PARTS = ["peers", "cells", "genes", "lineages", "first"]
 GENES = 1000
 PIPELINE = ["tl.chn_fit", "tl.landscape", "tl.pseudotime"]
 
@@ -155,6 +158,29 @@ def by_genes():
             yield {"job": name, "genes": f"{modelled or 300:,} of {n_genes:,}"} | measure(JOBS[name], adata)
 
 
+def branching(n_lineages, n_cells=30_000, per_program=20):
+    """Draw a course whose lineages all part on day 2.5, with as many genes whatever their number."""
+    rng = np.random.default_rng(n_lineages)
+    day, lineage = rng.integers(6, size=n_cells), rng.integers(n_lineages, size=n_cells)
+    age = rng.normal(day, 0.4)[:, None]
+    own = np.eye(n_lineages)[lineage] * expit(2.5 * (age - 2.5))
+    activity = np.hstack([expit(2.5 * (age - np.arange(1, 5))), own]).repeat(per_program, axis=1)
+    activity = np.pad(activity, [(0, 0), (0, GENES - activity.shape[1])])
+    counts = rng.poisson(np.exp(activity * rng.uniform(1.5, 2.5, GENES) + rng.normal(-0.5, 0.4, GENES)))
+    obs = pd.DataFrame({"time": day, "lineage": pd.Categorical(lineage.astype(str))}).rename(index=str)
+    return AnnData(sp.csr_matrix(np.log1p(counts, dtype=np.float32)), obs=obs)
+
+
+def by_lineages():
+    tools = ["tl.fates", "tl.delorean", "tl.perturb, 200 genes", "tl.drivers", "tl.gene_trends"]
+    for n_lineages in (3, 10, 30):
+        adata = branching(n_lineages)
+        names = [*PIPELINE, *tools, "pl.landscape", "pl.fates", "pl.trends"]
+        measured = [{"job": name} | measure(JOBS[name], adata) for name in names]
+        column = f"{n_lineages} ({adata.obsm['hopland_fates'].shape[1]} found)"
+        yield from (row | {"lineages": column} for row in measured)
+
+
 def first_calls():
     with tempfile.TemporaryDirectory() as empty:
         caches = {"MPLCONFIGDIR": empty, "NUMBA_CACHE_DIR": empty, "PYTHONPYCACHEPREFIX": empty, "MPLBACKEND": "agg"}
@@ -222,6 +248,8 @@ def main():
             scaling_plot(results)
     if whole and "genes" in options.parts:
         publish("performance", "By number of genes", table(pd.DataFrame(by_genes()), "genes"))
+    if whole and "lineages" in options.parts:
+        publish("performance", "By number of lineages", table(pd.DataFrame(by_lineages()), "lineages"))
     if whole and "first" in options.parts:
         publish("performance", "First calls", first_calls())
 

@@ -36,7 +36,7 @@ def test_absorption_is_the_gamblers_ruin():
 
 def test_without_growth_a_larger_end_draws_cells_from_the_other_side(monkeypatch):
     # Of the 50 cells on the first side, 30 can stay there. The default lets the shares of a stage be somewhat off.
-    assert 0.6 < fork().fate_probabilities[0, 0] < 0.9
+    assert 0.63 < fork().fate_probabilities[0, 0] < 0.9
     monkeypatch.setattr(_transport, "_RIGIDITY", 1e5)
     np.testing.assert_allclose(fork().fate_probabilities[:2], [[0.6, 0.4], [0, 1]], atol=0.01)
 

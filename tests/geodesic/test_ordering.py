@@ -34,6 +34,14 @@ def test_times_open_a_path_that_nearly_returns_to_its_start(embed, states_of):
     assert spearmanr(from_first(states_of(x, np.floor(angle))).values, angle)[0] > 0.95
 
 
+def test_with_times_a_lineage_that_changes_more_is_not_later(embed, states_of):
+    rng = np.random.default_rng(0)
+    age, side = rng.uniform(0, 5, 1000), rng.integers(2, size=1000)
+    age[0] = 0
+    values = from_first(states_of(embed(np.eye(2)[side] * (age * (1 + 2 * side))[:, None]), np.round(age))).values
+    assert np.corrcoef(values, age)[0, 1] > 0.97
+
+
 def test_a_small_far_group_is_bridged(embed, states_of):
     states = states_of(embed(np.r_[np.linspace(0, 5, 400), np.full(12, 15)][:, None]))
     bridged = from_first(states).predictor.is_bridged(states.z)

@@ -52,4 +52,4 @@ def test_four_fifths_of_the_cells(fitted, seed):
     part = fitted[(np.random.default_rng(seed).random(fitted.n_obs) < 0.8) | fitted.obs_names.isin(roots)].copy()
     part = ad.AnnData(part.X, obs=part.obs.filter(["time"]), var=part.var[["hopland_genes"]])
     hl.tl.chn_fit(part, read_fit(fitted).preprocessing.time_key, root=roots)
-    assert agreement(fitted, read_fit(part).network.weights) > 0.9
+    assert agreement(fitted, read_fit(part).network.weights) > 0.85

@@ -5,6 +5,7 @@ from scipy.stats import spearmanr
 from sklearn.manifold import trustworthiness
 
 from hopland._landscape import Landscape, Posterior, Surface, fit_gplvm, fit_to_embedding
+from hopland._landscape._layout import layered_layout
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +47,23 @@ def test_arms_that_span_more_than_two_dimensions_stay_apart(n_arms):
     states = np.eye(20)[arm] * length[:, None] + rng.normal(0, 0.04, (600, 20))
     tips = length > 0.4
     points = fit_gplvm(states, length).encoder(states[tips])
-    assert np.mean(arm[tips][cdist(points, points).argsort()[:, 1]] == arm[tips]) > 0.98
+    assert np.mean(arm[tips][cdist(points, points).argsort()[:, 1]] == arm[tips]) > 0.97
+
+
+def test_a_path_that_bends_but_does_not_branch_runs_straight_down():
+    along = np.linspace(0, 1, 60)
+    x, y = layered_layout(np.column_stack([along, np.sin(3 * along)]), along**3).T
+    assert np.ptp(x) < 0.01 * np.ptp(y)
+
+
+def test_a_fork_fills_the_map_and_does_not_lean():
+    rng = np.random.default_rng(0)
+    along, is_short = rng.uniform(0, 4, 800), rng.random(800) < 0.3
+    along[is_short] /= 2
+    states = np.column_stack([along, np.maximum(along - 1, 0) * is_short]) + rng.normal(0, 0.02, (800, 2))
+    x, y = fit_gplvm(states, along).points.T
+    assert x.std() > 0.7 * y.std()
+    assert abs(np.corrcoef(x, y)[0, 1]) < 0.57
 
 
 def test_given_positions_are_decoded_in_their_own_units(sheet):

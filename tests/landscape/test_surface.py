@@ -40,6 +40,19 @@ def test_outliers_get_no_island_but_a_small_population_does(cells, n_apart, supp
     assert surface.support[surface.nodes(apart[:1])] == pytest.approx(support, abs=0.01)
 
 
+def test_in_large_data_a_thin_scatter_of_cells_is_not_ground():
+    rng = np.random.default_rng(0)
+    dense, scattered = rng.uniform(0, 1, (100_000, 2)), rng.uniform([1, 0], [2, 1], (200, 2))
+    surface = Surface.over(np.vstack([dense, scattered]), double_well, size=64, margin=0.17)
+    assert surface.covered[surface.nodes(np.array([[0.5, 0.5], [1.6, 0.5]]))].tolist() == [True, False]
+
+
+def test_in_large_data_a_clump_of_strays_gets_no_island(cells):
+    strays = np.tile([3.0, 3.0], (15, 1))
+    surface = Surface.over(np.vstack([*[cells] * 4, strays]), double_well, size=64, margin=0.17)
+    assert not surface.covered[surface.nodes(strays[:1])]
+
+
 def test_path_crosses_the_known_saddle(cells):
     pytest.importorskip("skfmm")
     ends = np.array([[-1.0, 0], [1, 0]])

@@ -25,13 +25,6 @@ def regulated(fitted):
     return Regulated.read(fitted, *chain_of_fates(fitted, "hopland_fates")[:2])
 
 
-def weights_with(regulated, *genes):
-    """Fit again with some more genes, and give the weights onto them."""
-    states, x = regulated.states, np.column_stack([regulated.x, *genes]).astype(np.float32)
-    profiles = Profiles.of(x, states.landmark[states.sample], regulated.chain)
-    return fit_regulation(profiles, regulated.chain, regulated.sources, None).weights[:, 49:]
-
-
 def test_nearly_all_weight_on_a_marker_is_its_masters(regulated):
     weights = np.abs(regulated.estimate.weights)
     assert weights[MASTER, MARKERS].sum() > 0.9 * weights[:, MARKERS].sum()
@@ -41,12 +34,6 @@ def test_idle_genes_neither_act_nor_follow(regulated):
     weights = np.abs(regulated.estimate.weights)
     assert weights[IDLE].sum() < 0.08
     assert weights[:, IDLE].sum(axis=0).mean() < 0.04
-
-
-def test_a_target_of_two_regulators_gets_both(regulated):
-    x = regulated.x
-    weights = weights_with(regulated, x[:, 3:15].mean(axis=1) + x[:, 15:27].mean(axis=1) + 0.3 * x[:, 39:].sum(axis=1))
-    assert weights[:2].min() > 0.3
 
 
 def test_data_that_no_sparse_model_explains_get_the_dense_one(regulated):

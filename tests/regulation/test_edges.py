@@ -1,5 +1,7 @@
 """The regulation, on profiles whose lags are known exactly."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -41,6 +43,14 @@ def test_targets_follow_the_gene_that_moves_first_and_not_their_closest_correlat
     assert np.mean(np.abs(np.corrcoef(profiles.values.T) - np.eye(18))[:, 2:].argmax(axis=0) == true_source) < 0.2
     np.testing.assert_array_equal(np.sign(weights[true_source, targets]), np.repeat([1, -1], 8))
     assert not np.diag(weights).any()
+
+
+def test_a_target_of_two_regulators_gets_both(profiles, chain):
+    both = profiles.values[:, 2:10].mean(axis=1) - 0.5 * profiles.values[:, 10:].mean(axis=1)
+    with_target = replace(profiles, values=np.column_stack([profiles.values, both]), n_signal=30)
+    with_target = replace(with_target, scale=np.r_[profiles.scale, 0.2])
+    fit = fit_regulation(with_target, chain, np.arange(2), None, trust=1.0)
+    np.testing.assert_allclose(fit.effects(np.arange(2))[:, -1], [1, 0.5], atol=0.09)
 
 
 @pytest.mark.parametrize(("sign", "found"), [(1, True), (0, True), (-1, False)])

@@ -39,6 +39,11 @@ def test_landmarks_lie_near_the_path_that_noisy_cells_follow(rng):
     assert np.sqrt(np.mean(landmarks_of(z).points[:, 1:] ** 2)) < 0.11
 
 
+def test_landmarks_do_not_keep_the_noise_of_their_seeds(rng):
+    z = np.column_stack([rng.uniform(0, 30, 6000), rng.normal(size=(6000, 20))])
+    assert np.sqrt(np.mean(landmarks_of(z).points[:, 1:] ** 2)) < 0.315
+
+
 def test_edges_do_not_join_early_and_late_states_that_look_alike(rng):
     clock = rng.uniform(0, 0.3, 400)
     landmarks = landmarks_of(np.column_stack([np.sin(np.pi * clock / 0.3) * 2, clock]), has_clock=True)

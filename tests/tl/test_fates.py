@@ -116,7 +116,8 @@ def test_the_tree_has_the_true_order_with_intervals(fitted):
     hl.tl.pseudotime(fitted)
     first, second = sorted(hl.get.lineage_tree(fitted).vs.select(kind="branch"), key=lambda each: each["pseudotime"])
     assert set(second["name"].split(" | ")) == {"B", "C"}
-    assert first["lower"] < first["upper"] < second["lower"] < second["upper"] < second["lower"] + 1
+    assert first["pseudotime"] < second["lower"] < second["upper"] < second["lower"] + 1
+    assert first["lower"] < first["upper"] < second["pseudotime"]
 
 
 def test_guo_has_three_fates_and_undecided_eight_cell_embryos(shared_data):

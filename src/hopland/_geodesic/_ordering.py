@@ -1,4 +1,8 @@
-"""Order the cells: shortest paths among the landmarks, then one pass that places each cell."""
+"""Order the cells: shortest paths among the landmarks, then one pass that places each cell.
+
+Path length in a neighbour graph approximates geodesic distance, as in Isomap (Tenenbaum et al. 2000). With the energy
+as height, that is the pseudotime of HopLand (Guo and Zheng 2017).
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,12 @@
-"""The terms of the default fit. Each gives its value and its exact gradient."""
+"""The terms of the default fit. Each gives its value and its exact gradient.
+
+With x(t) a run of the network, the loss is the sum of
+
+    flow     mean ‖x(t) − path(t)‖² + w ‖mean (x(t) − path(t))‖²   over cells and times,
+    valleys  mean ‖x(∞) − terminal state‖² / radius²               over starts around each terminal state,
+    descent  1 + corr(energy, rank in pseudotime),
+    prior    ‖A − A₀‖² / ‖A₀‖² + mean (θ − θ₀)²                    over the genes' other parameters θ.
+"""
 
 from dataclasses import dataclass
 

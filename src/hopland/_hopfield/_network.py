@@ -1,4 +1,4 @@
-"""The continuous Hopfield network, in the paper's terms."""
+"""The continuous Hopfield network (Hopfield 1984), in the terms of the HopLand paper (Guo and Zheng 2017)."""
 
 from dataclasses import dataclass
 from functools import cached_property, reduce

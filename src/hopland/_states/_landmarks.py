@@ -35,8 +35,9 @@ class Landmarks:
     def fit(cls, z: np.ndarray, *, has_clock: bool) -> Self:
         """Cover distinct cells × dimensions.
 
-        The seeds come from k-means++, which favours cells far from all earlier seeds, and so rare states. Mean shift
-        then takes off the noise that would make a path zigzag.
+        The seeds come from k-means++ (Arthur and Vassilvitskii 2007), which favours cells far from all earlier seeds,
+        and so rare states. Mean shift (Fukunaga and Hostetler 1975) then takes off the noise that would make a path
+        zigzag.
         """
         points = z
         if len(z) > _LANDMARKS:
