@@ -33,7 +33,7 @@ _OBSERVATIONS = 1.5  # independent ones in a profile, for each way in which the 
 _LEAST_LAG = 0.3  # of the time in which a typical gene changes by its SD
 _LEAST_FIT = 0.25  # the R² at which a term is as likely as none
 _MODEL_ERROR = 0.012  # of a profile's variance, so that more cells do not make any model look wrong
-_ACCEPTABLE_MISFIT, _SHARPNESS = 2.0, 24.0  # the residual variance, over the noise, at which both models count alike
+_ACCEPTABLE_MISFIT, _SHARPNESS = 1.8, 24.0  # the residual variance, over the noise, at which both models count alike
 
 
 class Prior(NamedTuple):
