@@ -117,7 +117,7 @@ def test_the_tree_has_the_true_order_with_intervals(fitted):
     first, second = sorted(hl.get.lineage_tree(fitted).vs.select(kind="branch"), key=lambda each: each["pseudotime"])
     assert set(second["name"].split(" | ")) == {"B", "C"}
     assert first["pseudotime"] < second["lower"] < second["upper"] < second["lower"] + 1
-    assert first["lower"] < first["upper"] < second["pseudotime"]
+    assert first["lower"] < first["pseudotime"] < first["upper"] < second["upper"]
 
 
 def test_guo_has_three_fates_and_undecided_eight_cell_embryos(shared_data):

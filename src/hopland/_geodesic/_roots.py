@@ -34,11 +34,13 @@ def far_end(states: States, group: np.ndarray) -> int:
     # Sorted by state, so that the order of the rows does not matter.
     candidates = thinned(group[np.argsort(states.z[group, 0], kind="stable")], _CANDIDATES)
     company = states.around_landmarks(inside)[states.landmark[candidates]]
-    candidates = candidates[company >= np.median(company)]
+    candidates = candidates[company >= np.median(company) - 1e-4]
     landmarks, sources = states.landmarks, states.landmark[candidates]
     outside = np.bincount(states.landmark, ~inside | inside.all(), len(states.mass))
     if outside @ landmarks.beyond_gaps(sources) < outside.sum():
-        return int(candidates[(dijkstra(landmarks.graph(CLOCK_STRETCH), indices=sources) @ outside).argmax()])
+        length = dijkstra(landmarks.graph(CLOCK_STRETCH), indices=sources) @ outside
+        # Landmarks may coincide, and rounding must not decide between them.
+        return int(candidates[(length >= (1 - 1e-4) * length.max()).argmax()])
     # Every path out crosses a gap, and where that was bridged is chance. The group's main axis should point across it.
     points = landmarks.points[:, : landmarks.n_dimensions]
     axis = np.linalg.eigh(
