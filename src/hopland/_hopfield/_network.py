@@ -1,8 +1,7 @@
 """The continuous Hopfield network (Hopfield 1984), in the terms of the HopLand paper (Guo and Zheng 2017)."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from operator import matmul
+from functools import cached_property
 from types import ModuleType
 from typing import Self
 
@@ -65,9 +64,10 @@ class Network:
     def longest_step(self) -> float:
         """A time step short enough that no Euler step without noise raises the energy."""
         steepest = np.sqrt(self.gain / (4 * self.sd))
-        # The eigenvalues of S W S are those of the factors' product in the reverse order, which may be small.
-        first, *rest = self._factors
-        eigenvalues = np.linalg.eigvals(reduce(matmul, [*rest, 2 * steepest[:, None] ** 2 * first]))
+        if len(self._factors) == 1:
+            eigenvalues = np.linalg.eigvalsh(steepest[:, None] * self.weights * steepest)
+        else:  # the product in the reverse order is small, and has the same eigenvalues
+            eigenvalues = np.linalg.eigvals(self._factors[1] * (2 * steepest**2) @ self._factors[0])
         return 1 / (self.decay.max() + np.abs(eigenvalues).max())
 
     @cached_property
