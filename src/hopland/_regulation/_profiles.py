@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from .._flow import Chain
 from .._numerics import kernel_weights
 
-_WIDTH = 0.4  # of the smoothing between landmarks, relative to a cell's noise
-_MEMORY = 0.3  # μ, as a share of the time in which a typical gene changes by its SD
+_WIDTH = 0.55  # of the smoothing between landmarks, relative to a cell's noise
+_MEMORY = 0.12  # μ, as a share of the time in which a typical gene changes by its SD
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class Profiles:
         offset = (weight @ values).astype(np.float32)
         return cls(values - offset, weight, mean + offset * scale, scale, noise, n_signal)
 
-    def slopes(self, chain: Chain) -> np.ndarray:
-        """Give each gene's recent change, (1 + μD)⁻¹ D x, with D x its rate of change on the way into a landmark.
+    def slopes(self, chain: Chain, genes: np.ndarray) -> np.ndarray:
+        """Give the recent change of `genes`, (1 + μD)⁻¹ D x, with D x the rate of change on the way into a landmark.
 
         A gene that relaxes towards x with the time constant μ has the profile (1 + μD)⁻¹ x, which is exactly x less μ
         times this. The plain derivative would fit only short lags, and so favour the quickest markers.
@@ -63,8 +63,14 @@ class Profiles:
         change = derivative @ self.values
         speed = self.weight @ np.linalg.norm(change, axis=1) + 1e-12
         memory = _MEMORY * np.sqrt(np.sum(self.weight @ self.values**2)) / speed
-        slopes = np.linalg.solve(np.eye(len(change), dtype=np.float32) + np.float32(memory) * derivative, change)
+        relaxation = np.eye(len(change), dtype=np.float32) + np.float32(memory) * derivative
+        slopes = np.linalg.solve(relaxation, change[:, genes])
         return slopes - (self.weight @ slopes).astype(np.float32)
+
+    @cached_property
+    def weighted(self) -> np.ndarray:
+        """The values times the root of their weight, so that products over the landmarks are covariances."""
+        return self.values * np.sqrt(self.weight, dtype=np.float32)[:, None]
 
     @cached_property
     def spread(self) -> np.ndarray:

@@ -11,10 +11,11 @@ import scipy.sparse as sp
 from anndata import AnnData
 
 from .. import _inputs, _io
+from .._feedback import log
 from .._flow import Chain, Flow
 from .._io._regulation import Regulation, read_regulation
 from .._numerics import in_threads
-from .._regulation import Profiles, RegulationFit, fit_regulation
+from .._regulation import Profiles, RegulationFit, fit_regulation, sparse_share
 from .._states import States
 from ._flow import found_terminals, roots_of_fit
 from ._states import current_states
@@ -49,22 +50,34 @@ class Regulated:
         return np.flatnonzero(pd.Index(self.genes).isin(self.settings.sources))
 
     @cached_property
+    def share(self) -> float:
+        """The sparse model's share in the regulation. A resample has fewer distinct cells, so it takes this one."""
+        odd = np.arange(len(self.x), dtype=np.float32) % 2
+        halves = [self._profiles(self.chain, copies) for copies in (odd, 1 - odd)]
+        share = sparse_share(halves, self.chain, self.sources, self.settings.known_edges(self.genes))
+        log(f"regulation: lags decide {share:.0%} of the weights, and covariance the rest")
+        return share
+
+    @cached_property
     def estimate(self) -> RegulationFit:
         """The fit to the cells."""
-        return self._fit(self.chain)
+        return self._fit(self.chain, None, self.share)
 
     def resamples(self, n_resamples: int, rng: np.random.Generator) -> Iterator[RegulationFit]:
         """Fit to bootstrap samples."""
-        trust = self.estimate.trust
+        share = self.share
         return in_threads(
-            lambda rng: self._fit(self.chain.resampled(rng), self.states.bootstrap(rng), trust),
+            lambda rng: self._fit(self.chain.resampled(rng), self.states.bootstrap(rng), share),
             rng.spawn(n_resamples),
             "Resampling",
         )
 
-    def _fit(self, chain: Chain, copies: np.ndarray | None = None, trust: float | None = None) -> RegulationFit:
-        profiles = Profiles.of(self.x, self.states.landmark[self.states.sample], chain, copies)
-        return fit_regulation(profiles, chain, self.sources, self.settings.known_edges(self.genes), trust)
+    def _fit(self, chain: Chain, copies: np.ndarray | None, share: float) -> RegulationFit:
+        known = self.settings.known_edges(self.genes)
+        return fit_regulation(self._profiles(chain, copies), chain, self.sources, known, share)
+
+    def _profiles(self, chain: Chain, copies: np.ndarray | None) -> Profiles:
+        return Profiles.of(self.x, self.states.landmark[self.states.sample], chain, copies)
 
     def over_all_genes(self, values: np.ndarray, weights: np.ndarray, var_names: pd.Index) -> sp.csr_matrix:
         """Make an entry of `varp` from sources × genes, with only each target's strongest `weights`."""
