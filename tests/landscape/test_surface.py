@@ -40,6 +40,15 @@ def test_outliers_get_no_island_but_a_small_population_does(cells, n_apart, supp
     assert surface.support[surface.nodes(apart[:1])] == pytest.approx(support, abs=0.01)
 
 
+def test_a_trail_of_outliers_gets_no_lobe_but_equally_sparse_data_keep_their_ground():
+    band = np.random.default_rng(0).uniform([0, 0], [0.1, 1], (700, 2))
+    trail = np.column_stack([[0.2, 0.3, 0.4, 0.5], np.full(4, 0.5)])
+    for others, is_ground in (band, False), (band[:30], True):
+        surface = Surface.over(np.vstack([others, trail]), double_well, size=64, margin=0.17)
+        assert surface.covered[surface.nodes(others)].all()
+        assert surface.covered[surface.nodes(trail[1:])].tolist() == [is_ground] * 3
+
+
 def test_in_large_data_a_thin_scatter_of_cells_is_not_ground():
     rng = np.random.default_rng(0)
     dense, scattered = rng.uniform(0, 1, (100_000, 2)), rng.uniform([1, 0], [2, 1], (200, 2))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter, label, map_coordinates
 
 _BANDWIDTHS = 0.024, 0.037  # as shares of the grid's width, for many cells and for few
+_LEAST_NEAR, _LEAST_OF_MEDIAN = 4, 0.1  # An outlier has fewer cells near it than both, itself included.
 _LEAST_SHARE = 0.002  # of the cells, for a population apart from the rest
 _LEAST_DENSITY = 0.2  # in large data, ground needs this share of the density of evenly spread cells
 
@@ -29,19 +30,18 @@ class Surface:
         x, y = ((low + high) / 2 + np.linspace(-0.5 - margin, 0.5 + margin, size)[:, None] * extent).T.copy()
         heights = energy(np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)).reshape(size, size)
         bandwidth = float(np.clip(1.3 / np.sqrt(len(cells)), *_BANDWIDTHS))
-        surface = cls(x, y, heights, np.ones_like(heights)).supported_by(cells, bandwidth)
-        # An outlier says nothing about the ground around it, so it gets no island.
-        island = label(surface.covered)[0][surface.nodes(cells)]
+        surface = cls(x, y, heights, np.ones_like(heights))
+        # Outliers say nothing about the ground around them, so they get neither a lobe of it nor an island.
+        near = surface._cells_near(cells, bandwidth)[surface.nodes(cells)]
+        cells = cells[near >= min(_LEAST_NEAR, _LEAST_OF_MEDIAN * np.median(near))]
+        island = label(surface.supported_by(cells, bandwidth).covered)[0][surface.nodes(cells)]
         sizes = np.bincount(island)
         is_kept = sizes >= min(max(3, _LEAST_SHARE * len(cells)), sizes.max())
         return surface.supported_by(cells[is_kept[island]], bandwidth)
 
     def supported_by(self, cells: np.ndarray, bandwidth: float) -> Self:
         """Set the support from a Gaussian kernel density of the cells. `bandwidth` is relative to the grid's width."""
-        shape = self.energy.shape
-        counts = np.bincount(np.ravel_multi_index(self.nodes(cells), shape), minlength=self.energy.size)
-        sd = bandwidth * np.sqrt(np.ptp(self.x) * np.ptp(self.y)) / self.step[::-1]
-        cells_near = 2 * np.pi * sd.prod() * gaussian_filter(counts.reshape(shape).astype(float), sd, mode="constant")
+        cells_near = self._cells_near(cells, bandwidth)
         enough = min(max(1, _LEAST_DENSITY * 2 * np.pi * bandwidth**2 * len(cells)), cells_near.max())
         return replace(self, support=-np.expm1(-2 * cells_near / enough))
 
@@ -89,6 +89,13 @@ class Surface:
         points = replace(self, x=x, y=y).points
         energy, support = (self.interpolate(v, points).reshape(size, size) for v in (self.energy, self.support))
         return type(self)(x, y, energy, support.clip(0, 1))
+
+    def _cells_near(self, cells: np.ndarray, bandwidth: float) -> np.ndarray:
+        """Count the cells around each node, with a Gaussian weight that is 1 at the node itself."""
+        shape = self.energy.shape
+        counts = np.bincount(np.ravel_multi_index(self.nodes(cells), shape), minlength=self.energy.size)
+        sd = bandwidth * np.sqrt(np.ptp(self.x) * np.ptp(self.y)) / self.step[::-1]
+        return 2 * np.pi * sd.prod() * gaussian_filter(counts.reshape(shape).astype(float), sd, mode="constant")
 
     def _indices(self, points: np.ndarray) -> np.ndarray:
         return ((points - [self.x[0], self.y[0]]) / self.step).T[::-1]
