@@ -50,6 +50,16 @@ def test_arms_that_span_more_than_two_dimensions_stay_apart(n_arms):
     assert np.mean(arm[tips][cdist(points, points).argsort()[:, 1]] == arm[tips]) > 0.97
 
 
+@pytest.mark.parametrize("n_cells", [20, 40])
+def test_new_cells_keep_their_order_on_a_map_of_fewer_cells_than_features(n_cells):
+    rng = np.random.default_rng(0)
+    along, side = rng.random(n_cells + 300), rng.choice([-1, 1], n_cells + 300)
+    states = rng.normal(0, 0.05, (len(along), 30))
+    states[:, :2] += np.column_stack([along, side * np.maximum(along - 0.3, 0)])
+    y = fit_gplvm(states[:n_cells], along[:n_cells]).encoder(states[n_cells:])[:, 1]
+    assert np.corrcoef(y, along[n_cells:])[0, 1] < -0.96
+
+
 def test_a_path_that_bends_but_does_not_branch_runs_straight_down():
     along = np.linspace(0, 1, 60)
     x, y = layered_layout(np.column_stack([along, np.sin(3 * along)]), along**3).T
