@@ -185,3 +185,26 @@ def test_the_title_and_the_energy_scale_hug_the_block(adata):
     (_, bottom), (_, top) = ax.transAxes.transform(relief.extent())
     assert 0 < ax.title.get_window_extent().y0 - top < 20
     assert 0 < bottom - scale.get_window_extent().y1 < 30
+
+
+@pytest.mark.parametrize("projection", ["2d", "3d"])
+def test_the_legend_stays_inside_the_figure(adata, projection):
+    adata.obs["type"] = adata.obs["day"].cat.rename_categories(lambda name: f"Endocrine, {name}")
+    ax = hl.pl.landscape(adata, color="type", projection=projection, show=False)
+    ax.figure.canvas.draw()
+    assert ax.get_legend().get_window_extent().x1 <= ax.figure.bbox.x1
+
+
+@pytest.mark.parametrize("projection", ["2d", "3d"])
+@pytest.mark.parametrize("most_rimmed", [20_000, 100])
+def test_cells_of_the_colour_of_the_ground_can_be_seen(adata, projection, most_rimmed, monkeypatch):
+    monkeypatch.setattr("hopland.pl._common._MAX_RIMMED_POINTS", most_rimmed)
+    adata.obs["type"], adata.uns["type_colors"] = "pale", ["#c9d6d8"]
+
+    def picture(size):
+        figure = hl.pl.landscape(adata, color="type", projection=projection, size=size, return_fig=True)
+        figure.set_dpi(200)
+        figure.canvas.draw()
+        return np.asarray(figure.canvas.buffer_rgba())[..., :3].mean(axis=2) / 255
+
+    assert np.sum(picture(4) < 0.5) - np.sum(picture(1e-6) < 0.5) > adata.n_obs

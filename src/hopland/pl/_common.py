@@ -1,6 +1,6 @@
 """What all plots share: panels, colours, legends and plain text, in Scanpy's manner."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
@@ -28,6 +28,15 @@ Drawn: TypeAlias = Figure | Axes | list[Axes] | None
 MAX_POINTS = 50_000  # More would only cover one another.
 MAX_VECTOR_POINTS = 2_000  # More would make a PDF slow to open.
 _MAX_RIMMED_POINTS = 20_000
+_LUMA = np.array([0.299, 0.587, 0.114, 0])  # of RGBA
+_PALE = 0.66  # A colour of greater luma is about as light as the ground.
+_OUTLINE: dict[str, Any] = {
+    "color": "#4b5058",
+    "markeredgewidth": 0,
+    "marker": "o",
+    "linestyle": "",
+    "rasterized": True,
+}
 MAX_LEGEND_ENTRIES = 102  # Scanpy's largest palette
 _LEGEND_ROWS = 18
 MISSING_COLOR = "lightgray"
@@ -193,17 +202,18 @@ def scatter(
     guide: bool = True,
     on_ground: bool = False,
     missing: str = MISSING_COLOR,
+    plot: Callable[..., object] | None = None,
     **style: Any,
 ) -> PathCollection:
     """Draw points (n × 2, or n × 3 on 3-D axes) with their legend or colour bar if `guide` is set.
 
-    Dots `on_ground` must stand out from the landscape. They get a dark rim while they are few enough to be told apart.
+    Dots `on_ground` must stand out from the landscape. They get a dark rim, which is firmer on pale colours. When they
+    are too many for rims, pale categories get larger, dark dots beneath them, which `plot` draws in place of `ax.plot`.
     """
     size = dot_size(len(points)) if size is None else size
     is_crowded, missing = len(points) > MAX_VECTOR_POINTS, MISSING_ON_GROUND if on_ground else missing
-    has_rim = on_ground and len(points) <= _MAX_RIMMED_POINTS
-    rim = {"edgecolors": (INK, 0.6), "linewidths": min(0.2, 0.1 * size**0.5)} if has_rim else {}
-    style = {"s": size, "linewidths": 0, "rasterized": is_crowded, **rim, **style}
+    rim = min(0.3, 0.15 * size**0.5) if on_ground and len(points) <= _MAX_RIMMED_POINTS else 0
+    style = {"s": size, "linewidths": rim, "rasterized": is_crowded, **style}
     if colors.values is None:
         style.setdefault("color", "0.2")
     elif isinstance(colors.values, np.ndarray):
@@ -220,6 +230,11 @@ def scatter(
     dots = ax.scatter(*points.T, **style)
     if guide and "cmap" in style:
         color_bar(dots, [ax])
+    if rim and "edgecolors" not in style:
+        faces = dots.to_rgba(style["c"]) if "cmap" in style else to_rgba_array(style["c" if "c" in style else "color"])
+        dots.set_edgecolor(np.c_[0.4 * faces[:, :3], np.interp(faces @ _LUMA, [0.5, 0.75], [0.5, 1])])
+    elif on_ground and colors.palette and (is_pale := style["c"] @ _LUMA > _PALE).any():
+        (plot or ax.plot)(*points[is_pale].T, markersize=size**0.5 + 0.7, zorder=dots.zorder - 0.1, **_OUTLINE)
     return dots
 
 

@@ -80,7 +80,7 @@ def landscape(
         Colour map for numbers.
     view
         Elevation and azimuth of the 3-D view, in degrees. The default is from the front (azimuth −90), and just high
-        enough to show nearly all cells.
+        enough to show nearly all cells and the floor of each valley.
     ncols
         Panels in a row.
     ax
@@ -122,6 +122,8 @@ def landscape(
     axes = panels(len(scene.colorings), ax=ax, ncols=ncols, projection=kind, size=(width, height))
     for index, (each, colors) in enumerate(zip(axes, scene.colorings, strict=True)):
         panel = LandscapePanel.flat(each, scene) if block is None else LandscapePanel.raised(each, scene, block, view)
+        if ax is None:
+            each.set_anchor("E")  # With slack on its right, the layout would leave too little room for the legend.
         panel.cells(colors, size, cmap)
         panel.overlays()
         panel.title(colors.key or "")

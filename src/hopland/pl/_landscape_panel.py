@@ -56,6 +56,7 @@ class LandscapePanel:
             return
         points = scene.surface.lifted(scene.cells)
         style |= {"depthshade": False, "clip_on": False, "in_layout": False}
+        style["plot"] = lambda x, y, _, **marks: self.lines([np.column_stack([x, y])], **marks)
         self.relief.cover(scatter(self.ax, points, colors, **style), points)
 
     def lines(self, lines: Iterable[np.ndarray], **style: Any) -> None:

@@ -110,6 +110,7 @@ def perturb(
         vmin=-limit,
         vmax=limit,
         on_ground=True,
+        edgecolors=(INK, 0.4),  # Pale means unchanged here, and need not stand out.
         zorder=4,
     )
     color_bar(dots, [on_map], "change in density")
@@ -133,6 +134,7 @@ def _draw_screen(ax: Axes, table: pd.DataFrame, colors: dict[str, str]) -> None:
     ax.axvline(0, color=INK, linewidth=0.6)
     ax.set_yticks(places, [plain(shortened(name)) for name in table.index])
     ax.set(xlabel="change in the share of cells", ylim=(len(table) - 0.4, -0.6))
+    ax.locator_params(axis="x", nbins=5)
     for label, stability in zip(ax.get_yticklabels(), table["stability"], strict=True):
         label.set_alpha(1 if stability >= 0.5 else 0.45)
     legend(ax, colors | {"blocked": _BLOCKED})
@@ -156,7 +158,7 @@ def _draw_shifts(ax: Axes, row: pd.Series, colors: dict[str, str]) -> None:
     ax.set_yticks(places, [*map(plain, colors), "blocked"])
     ax.set(
         xlabel="share of cells",
-        ylim=(len(colors) + 0.6, -0.75 - 0.04 * len(colors)),
+        ylim=(len(colors) + 0.6, -0.6 - 0.1 * len(colors)),  # with room for the legend
         title=plain(shortened(str(row.name))),
     )
     ax.legend(loc="upper right", frameon=False, fontsize=8, borderaxespad=0, handlelength=1)
