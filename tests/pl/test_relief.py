@@ -75,3 +75,20 @@ def test_the_block_has_the_heights_of_the_surface_and_the_default_view_clears_th
     x, y, height = block.nodes.reshape(-1, 3).T
     np.testing.assert_allclose(height, np.exp(-(x**2 + y**2) / 0.05), atol=0.01)
     assert block.elevation(np.array([FRONT])) < block.elevation(np.array([BEHIND]))
+
+
+def test_the_default_view_shows_a_valley_that_holds_few_cells():
+    cells = np.random.default_rng(0).uniform(-1, 1, (4000, 2))
+    surface = Surface.over(cells, lambda p: p[:, 1] - 0.6 * np.exp(-np.sum(p**2, axis=1) / 0.015), size=64, margin=0.17)
+    block, floor = Block.of(Ground.of(surface), cells), surface.lifted(np.zeros((1, 2)))
+    relief = relief_of(block, (block.elevation(cells), -90))
+    relief.cover(dots := relief.ax.scatter(*floor.T), floor)
+    picture(relief.ax)
+    assert dots.get_sizes().all()
+
+
+def test_the_cut_opens_a_lineage_that_ends_far_back():
+    rng = np.random.default_rng(0)
+    cells = np.vstack([rng.uniform([0, 0], [0.3, 1], (1000, 2)), rng.uniform([0.3, 0.8], [1, 1], (500, 2))])
+    block = Block.of(Ground.of(Surface.over(cells, lambda p: p[:, 1], size=64, margin=0.17)), cells)
+    assert 0.7 < np.interp(0.8, *block.nodes[0, :, :2].T) < 0.82

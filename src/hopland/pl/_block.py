@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgb
-from scipy.ndimage import gaussian_filter, gaussian_filter1d, minimum_filter1d
+from scipy.ndimage import gaussian_filter, gaussian_filter1d, minimum_filter, minimum_filter1d
 
 from ._ground import SUN, Ground, sunlight
 
@@ -17,10 +17,12 @@ CLEARANCE = 0.004  # Ground blocks a line of sight if it rises above it by this 
 _SIZE = 140
 _STRIP = 7  # This many columns share an estimate of where the cells end.
 _CUT_BACK = 0.09  # The front edge moves back by at most this share of the map's depth.
+_LEAST_DEPTH = 0.2  # The block keeps this share of its depth everywhere.
 _N_SECTIONS = 36
 _N_STEPS = 40  # A line of sight is tested at this many points.
 _ELEVATIONS = range(28, 59, 6)
 _PROBED_CELLS, _MOST_HIDDEN = 1000, 0.05
+_VALLEY = 21  # A floor is the lowest node of the ground in a square of this side.
 _WIDTHS = 1.15, 1.4  # the range of the block's width over its depth
 _HEIGHT = 0.52  # the block's height over its depth
 _BASE = 0.08  # the thickness under the lowest point, as a share of the relief
@@ -51,7 +53,7 @@ class Block:
         of_cells = pd.Series(cells[:, 1]).groupby(column).quantile(0.01).reindex(np.arange(_SIZE) // _STRIP)
         foremost = np.maximum(foremost, np.fmin(foremost + _CUT_BACK * np.ptp(surface.y), of_cells.to_numpy()))
         front = gaussian_filter1d(minimum_filter1d(foremost, 2 * _STRIP + 1), 0.7 * _STRIP, mode="nearest")
-        y = np.linspace(np.minimum(front, (front.min() + back) / 2), back, _SIZE)
+        y = np.linspace(np.minimum(front, back - _LEAST_DEPTH * (back - front.min())), back, _SIZE)
         return cls(ground, surface.lifted(np.dstack([np.broadcast_to(x, y.shape), y])))
 
     @cached_property
@@ -104,17 +106,21 @@ class Block:
             ahead = points + distance * direction
             x, y, z = ahead.T
             inside = (y >= np.interp(x, front_x, front_y, left=np.inf, right=np.inf)) & (y <= high[1])
+            inside &= z < high[2]
             rise = surface.interpolate(surface.energy, ahead[inside, :2], order=1) - z[inside]
             highest[inside] = np.maximum(highest[inside], rise)
         return highest * _HEIGHT / (high[2] - low[2])
 
     def elevation(self, cells: np.ndarray) -> float:
-        """Find the lowest view from the front, in degrees, in which the hills hide few of the cells (n × 2)."""
-        points = self.ground.surface.lifted(cells[:_PROBED_CELLS])
+        """Find the lowest view from the front, in degrees, that hides few cells (n × 2) and no valley's floor."""
+        surface, cells = self.ground.surface, cells[:_PROBED_CELLS]
+        is_floor = surface.occupied & (surface.energy == minimum_filter(surface.energy, _VALLEY))
+        points = surface.lifted(np.vstack([cells, surface.points[is_floor.ravel()]]))
         for degrees in _ELEVATIONS:
             angle = np.radians(degrees)
             eye = points + np.array([0, -np.cos(angle), np.sin(angle)]) / self._scale
-            if np.mean(self.obstruction(points, eye) > CLEARANCE) < _MOST_HIDDEN:
+            of_cells, of_floors = np.split(self.obstruction(points, eye) > CLEARANCE, [len(cells)])
+            if of_cells.mean() < _MOST_HIDDEN and not of_floors.any():
                 break
         return degrees
 
