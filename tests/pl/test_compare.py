@@ -24,3 +24,9 @@ def test_without_times_the_samples_stand_over_their_conditions(snapshot):
 def test_a_gene_is_shown_with_its_fdr(snapshot):
     fdr = hl.get.comparison(snapshot).set_index("feature")["fdr"]["A_1"]
     assert [text.get_text() for text in hl.pl.compare(snapshot, genes="A_1", show=False).texts] == [f"FDR {fdr:.2g}"]
+
+
+def test_the_fdr_stands_above_the_curves(snapshot):
+    ax = hl.pl.compare(snapshot, genes="A_1", show=False)
+    ax.figure.canvas.draw()
+    assert ax.texts[0].get_window_extent().y0 > ax.transData.transform(ax.dataLim.max)[1]

@@ -26,3 +26,10 @@ def test_the_panel_of_the_fates_comes_with_them(branching):
     assert len(hl.pl.fit(branching, show=False)) == 3
     with pytest.raises(ValueError, match="must be one of"):
         hl.pl.fit(branching, "fates")
+
+
+def test_the_legend_of_the_fates_covers_no_data(branching):
+    ax = hl.pl.fit(branching, "fates", show=False)
+    ax.figure.canvas.draw()
+    assert ax.bbox.x1 <= ax.get_legend().get_window_extent().x0
+    assert ax.get_legend().get_window_extent().x1 <= ax.figure.bbox.x1

@@ -1,10 +1,12 @@
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 from matplotlib.container import BarContainer
 
 import hopland as hl
+from hopland.pl._perturb import _draw_shifts
 
 
 def bars(ax):
@@ -52,3 +54,21 @@ def test_mistakes_are_refused_before_a_figure_is_opened(branching):
     with pytest.raises(ValueError, match=r"hl\.tl\.perturb"):
         hl.pl.perturb(hl.datasets.simulated(20, 10))
     assert not plt.get_fignums()
+
+
+def test_the_numbers_under_a_screen_stay_apart(branching):
+    ax = hl.pl.perturb(branching, show=False)
+    for limit in 0.085, 0.105:
+        ax.set_xlim(-limit, limit)
+        ax.figure.canvas.draw()
+        boxes = [label.get_window_extent().padded(3) for label in ax.get_xticklabels()]
+        assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_the_legend_clears_the_bars_of_many_fates():
+    colors = {f"fate {i}": "red" for i in range(12)}
+    row = pd.Series({f"{part}_{name}": 0.1 for part in ("baseline", "shift", "error") for name in colors})
+    ax = plt.subplots(figsize=(3.6, 3.6), layout="constrained")[1]
+    _draw_shifts(ax, pd.concat([row, pd.Series({"blocked": 0})]), colors)
+    ax.figure.canvas.draw()
+    assert ax.get_legend().get_window_extent().y0 > ax.patches[0].get_window_extent().y1 + 3

@@ -50,6 +50,22 @@ def test_pseudotime_from_the_landscape():
     np.testing.assert_allclose(np.sort(y), np.sort(adata.obs["hopland_pseudotime"]))
 
 
+def test_cells_are_spread_in_order_only_where_they_have_intervals(adata):
+    adata = adata.copy()
+    adata.obs["bare"] = adata.obs["delorean_pseudotime"]
+    for key, is_ordered in ("delorean_pseudotime", True), ("bare", False):
+        x, y = drawn(hl.pl.pseudotime(adata, key, show=False), PathCollection).get_offsets().T
+        assert (np.corrcoef(x[x.round() == 2], y[x.round() == 2])[0, 1] > 0.5) == is_ordered
+
+
+def test_the_numbers_under_a_heat_map_stay_apart(adata):
+    ax = hl.pl.trends(adata, lineages="B", show=False)
+    ax.set_xlim(100, 101.45)
+    ax.figure.canvas.draw()
+    boxes = [label.get_window_extent().padded(3) for label in ax.get_xticklabels()]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
 @pytest.mark.parametrize(("key", "slot"), [(None, "delorean_profile_by_lineage"), ("trend", "trend_by_lineage")])
 def test_profiles_draw_the_stored_curves_in_the_lineages_colours(adata, key, slot):
     ax = hl.pl.profiles(adata, "B_1", key=key, ax=plt.subplots()[1], show=False)

@@ -105,6 +105,7 @@ def compare(
             curve(panel, grid, mean, (mean - _BAND * error, mean + _BAND * error), colors[condition], len(averages))
         if np.isfinite(least := fdr.get(gene, np.nan)):
             panel.text(0.03, 0.98, f"FDR {least:.2g}", transform=panel.transAxes, va="top", fontsize="small")
+            panel.margins(y=0.1)  # This keeps the curves below the text.
         panel.set(title=plain(f"{name}{place}"), xlabel=plain(record["pseudotime_key"]), ylabel="expression")
     for panel in axes:
         tidy(panel)

@@ -81,6 +81,7 @@ def drivers(
 
 def _draw_branch(ax: Axes, genes: pd.DataFrame, n_genes: int) -> None:
     named: dict[str, np.ndarray] = {}
+    other_deciders = []
     for sign, (towards, side) in zip((1, -1), genes.groupby("towards"), strict=False):
         points, decides = (
             np.column_stack([side["onset"], sign * side["difference"]]),
@@ -102,10 +103,12 @@ def _draw_branch(ax: Axes, genes: pd.DataFrame, n_genes: int) -> None:
             weight="bold",
         )
         named |= dict(zip(side.index[:n_genes], points, strict=False))
+        other_deciders.append(points[n_genes:][decides[n_genes:]])
     limit = 1.3 * genes["difference"].max()
     ax.axhline(0, color=INK, linewidth=0.6)
     ax.margins(x=0.15)
+    ax.locator_params(axis="x", nbins=5)
     ax.set(xlabel="pseudotime of onset", ylabel="difference, in SDs", ylim=(-limit, limit))
     ax.yaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
     tidy(ax)
-    label_points(ax, named, gap=5, fontsize=8, weight="normal")
+    label_points(ax, named, avoid=np.vstack(other_deciders), gap=5, fontsize=8, weight="normal")

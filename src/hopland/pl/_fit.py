@@ -13,6 +13,7 @@ from .._io._colors import fate_colors
 from ._common import INK, Drawn, as_list, finish, panels, plain, tidy
 
 _FITTED, _BASELINE = "#2166ac", "0.75"
+_MAX_NAMED_FATES = 16  # Of more, the legend has room only for those without a valley.
 _MAX_LETTERS = 28  # Longer rows of labels do not fit under a panel, and are slanted.
 
 
@@ -125,7 +126,7 @@ def _draw_fates(ax: Axes, adata: AnnData, key: str) -> None:
         colors.items(), stored.T, simulated.T, record["has_valley"], strict=True
     ):
         means = pd.DataFrame({"x": ours, "y": theirs}).groupby(np.digitize(ours, [0.05, 0.2, 0.4, 0.6, 0.8]))
-        label = plain(name) + ("" if has_valley else " (no valley)") if len(colors) <= 6 or not has_valley else None
+        is_named = len(colors) <= _MAX_NAMED_FATES or not has_valley
         ax.scatter(
             means["x"].mean(),
             means["y"].mean(),
@@ -134,12 +135,12 @@ def _draw_fates(ax: Axes, adata: AnnData, key: str) -> None:
             marker="o" if has_valley else "X",
             alpha=0.8,
             linewidths=0,
-            label=label,
+            label=plain(name) + ("" if has_valley else " (no valley)") if is_named else None,
         )
     agreement = np.minimum(stored, simulated).sum(axis=1).mean()
     ax.set(xlabel="stored probability of a fate", ylabel="share of simulations", title=f"overlap {agreement:.0%}")
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="upper left", frameon=False, fontsize=8, markerscale=0.6)
+        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=8, handletextpad=0.2)
 
 
 def _name_stages(ax: Axes, times: np.ndarray, preprocessing: _io.Preprocessing) -> None:

@@ -22,12 +22,14 @@ def label_points(
     places: Mapping[Any, np.ndarray],
     *,
     project: Callable[[np.ndarray], np.ndarray] | None = None,
+    avoid: np.ndarray | None = None,
     gap: float = 3,
     **style: Any,
 ) -> None:
     """Name points, from `gap` points away. A name that has to stand further off gets a line to its point.
 
-    `project` turns the places into the panel's two coordinates, where they differ.
+    `project` turns the places into the panel's two coordinates, where they differ. Names also keep off the points
+    in `avoid`, which have none of their own.
     """
     if not places:
         return
@@ -39,11 +41,15 @@ def label_points(
         ax.annotate(plain(name), tuple(place), (0, 0), arrowprops=leader, annotation_clip=False, **style)
         for name, place in zip(places, project(points), strict=True)
     ]
-    ax.add_artist(_Placer(ax, labels, lambda: project(points), gap))
+    obstacles = points if avoid is None else np.vstack([points, avoid])
+    ax.add_artist(_Placer(ax, labels, lambda: project(obstacles), gap))
 
 
 class _Placer(Artist):
-    """Moves the labels just before they are drawn, since only then is the panel's size known."""
+    """Moves the labels just before they are drawn, since only then is the panel's size known.
+
+    `places` gives the labels' own points, and then any others to keep off.
+    """
 
     def __init__(self, ax: Axes, labels: list[Annotation], places: Callable[[], np.ndarray], gap: float) -> None:
         super().__init__()
@@ -56,7 +62,7 @@ class _Placer(Artist):
         anchors, gap = self.ax.transData.transform(places), self.gap * point
         # Names keep further from other points than from their own, so that it is plain which one is meant.
         taken = np.stack([anchors - 1.5 * gap, anchors + 1.5 * gap], axis=1)
-        for own, (label, place, anchor) in enumerate(zip(self.labels, places, anchors, strict=True)):
+        for own, (label, place, anchor) in enumerate(zip(self.labels, places, anchors, strict=False)):
             label.xy = tuple(place)
             half = (np.array(Text.get_window_extent(label, renderer).size) + point * np.array([3, 1])) / 2
             touching = np.clip(1.5 * _DIRECTIONS, -1, 1) * half

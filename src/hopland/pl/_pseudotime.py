@@ -44,8 +44,9 @@ def pseudotime(
 ) -> Drawn:
     """Plot each cell's pseudotime against its capture time.
 
-    The cells of one capture time are fanned out in order of pseudotime; those without one stand at the right.
+    The cells of one capture time are spread sideways at random; those without one stand at the right.
     A DeLorean pseudotime comes with each cell's interval, and with the same interval of the prior as a grey band.
+    Its cells are spread in order of pseudotime, so that the intervals can be compared.
     Of more than 600 cells, a random 600 show their interval.
     Where DeLorean spaced uneven stages evenly, so do the axes.
 
@@ -91,11 +92,13 @@ def pseudotime(
     lookup = Lookup.of_fit(adata, None if use_raw else ordering.follow("layer", None), gene_symbols, use_raw)
     colors = [coloring(adata, name, rows, lookup) for name in as_list(color)]
     intervals = [_io.delorean_column(step, end) for end in ("lower", "upper")]
+    has_intervals = set(intervals) <= set(adata.obs.columns)
 
     model = _io.read(adata, step, "model", Model) if ordering.has_prior else None
     axis = Axis(np.array([0.0, 1.0])) if model is None else model.axis
     spaced = axis.of_cells(times)
-    position, width = _fanned(spaced, values)
+    # In order of pseudotime, many cells would merge into one line. The rows are shuffled.
+    position, width = _fanned(spaced, values if has_intervals else np.arange(len(rows)))
     position, ticks = axis.to_time(position), _ticks(times, scale)
     untimed = {} if times.known.all() else {float(axis.to_time(np.array(_without_time(spaced)))): "none"}
     span = axis.to_time(np.array([np.nanmin(spaced.values) - width / 2, np.nanmax(spaced.values) + width / 2]))
@@ -114,7 +117,7 @@ def pseudotime(
             captured = np.union1d(span, times.stage_times)
             band = model.prior_interval(captured, _io.read(adata, step, "level", float))
             panel.fill_between(captured, *band, color="0.94", linewidth=0, zorder=0)
-        if set(intervals) <= set(adata.obs.columns):
+        if has_intervals:
             _intervals(panel, adata, intervals, rows[:_MAX_INTERVALS], position[:_MAX_INTERVALS])
         scatter(panel, np.c_[position, values], shades, size=size, missing=MISSING_ON_GROUND, zorder=2)
         panel.set_xticks(list(ticks | untimed), list((ticks | untimed).values()))
@@ -146,13 +149,13 @@ def _without_time(times: Times) -> float:
     return times.stage_times[-1] + np.median(_gaps(times))
 
 
-def _fanned(times: Times, pseudotime: np.ndarray) -> tuple[np.ndarray, float]:
-    """Spread the cells of each capture time sideways, in order of pseudotime. Also give the width of such a fan."""
+def _fanned(times: Times, order: np.ndarray) -> tuple[np.ndarray, float]:
+    """Spread the cells of each capture time sideways, by rising `order`. Also give the width of such a fan."""
     position = np.where(times.known, times.values, _without_time(times))
     width = 0.7 * max(_gaps(times).min(), np.median(_gaps(times)) / 3)
     for stage in np.unique(times.stage if _is_discrete(times) else times.stage[~times.known]):
         members = np.flatnonzero(times.stage == stage)
-        position[members] += width * ((rankdata(pseudotime[members], "ordinal") - 0.5) / len(members) - 0.5)
+        position[members] += width * ((rankdata(order[members], "ordinal") - 0.5) / len(members) - 0.5)
     return position, width
 
 

@@ -107,6 +107,7 @@ def trends(
         extent = grid[0] - half_step, grid[-1] + half_step, max(len(order), 1) - 0.5, -0.5
         image = panel.imshow(curves[order], cmap, vmin=0, vmax=1, aspect="auto", interpolation="nearest", extent=extent)
         panel.tick_params(axis="y", left=False, pad=0)
+        panel.locator_params(axis="x", nbins=4)
         panel.grid(False)
         labelled = np.arange(0, len(order), 1 + len(order) // (_MAX_LABELS + 1))
         panel.set_yticks(
