@@ -1,4 +1,13 @@
-"""The order in which fates part, and when."""
+"""The order in which fates part, and when.
+
+Let a cell reach two groups of fates with probabilities a and b, and let p be the first group's share of a + b once each
+is divided by its mean over the cells. The choice is as open as 4p(1 − p). The groups part at the pseudotime t that
+maximises the sum, over the cells up to t, of
+
+    (a + b) (4p(1 − p) − θ),
+
+where θ is the level at which a choice counts as made. The tree is agglomerative: the groups that part last join first.
+"""
 
 from functools import cache
 from itertools import combinations
@@ -8,7 +17,7 @@ import numpy as np
 
 Sides: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 
-_STILL_OPEN = 0.3  # as 4p(1 − p): a choice is open while the less likely side has about one chance in twelve
+_STILL_OPEN = 0.3  # θ: a choice is open while the less likely side has about one chance in twelve
 _RESAMPLES = 200
 
 
@@ -27,6 +36,7 @@ def branch_points(probabilities: np.ndarray, time: np.ndarray) -> list[Branch]:
     def parting(sides: Sides) -> Branch:
         both, undecided = _indecision(probabilities, sides)
         cut = int(np.cumsum(both * (undecided - _STILL_OPEN)).argmax())
+        # The cell at the cut has all but decided, so a slightly earlier one stands for the branch.
         window = slice(max(0, cut - len(time) // 20), cut + 1)
         return Branch(sides, window.start + int((both * undecided)[window].argmax()), float(time[cut]))
 
