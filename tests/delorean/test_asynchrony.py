@@ -106,3 +106,24 @@ def test_one_more_cell_changes_little(shared_data, n_cells):
     fewer, more = (hl.tl.delorean(guo[:n].copy(), "time", copy=True).obs for n in (n_cells, n_cells + 1))
     shift = (more[KEY][:n_cells] - fewer[KEY]) / fewer["delorean_sd"]
     assert np.sqrt(np.mean(shift**2)) < 0.7
+
+
+def exactly_on_time(n_cells, n_stages):
+    day, rng = np.arange(n_cells) % n_stages, np.random.default_rng(0)
+    x = np.sin(4 * day[:, None] / day.max() + rng.uniform(0, 6, 30)) + rng.normal(0, 1e-3, (n_cells, 30))
+    return ad.AnnData(x, obs=pd.DataFrame({"time": day, "truth": day}).rename(index=str))
+
+
+@pytest.mark.parametrize("sigma_tau", [None, 1e-3])
+def test_the_grid_stays_bounded_however_precise_the_cells_or_the_prior_are(sigma_tau):
+    adata = exactly_on_time(300, 4)
+    hl.tl.delorean(adata, "time", sigma_tau=sigma_tau)
+    assert len(adata.uns["delorean"]["model"]["grid"]) <= 1024
+    assert error(adata.obs) < 0.005
+
+
+def test_the_learnt_prior_is_no_narrower_than_the_grid_can_resolve():
+    adata = exactly_on_time(1200, 40)
+    hl.tl.delorean(adata, "time")
+    record = adata.uns["delorean"]
+    assert record["stages"]["sigma_tau"].min() > np.diff(record["model"]["grid"]).max()

@@ -50,3 +50,12 @@ def test_bad_branches_are_refused(adata):
         hl.tl.compare_lineages(adata[:30], "A", "B", **LABELS)
     with pytest.raises(ValueError, match=r"Run `hl.tl.fates"):
         hl.tl.compare_lineages(hl.datasets.simulated(50), "A", "B")
+
+
+def test_a_fate_that_subsetting_left_negligible_is_no_lineage(adata):
+    subset = adata[adata.obs["lineage"].isin(["B", "C"]) & (adata.obs["true_time"] > 4.5)].copy()
+    assert 0 < subset.obsm["hopland_fates"]["A"].max() < 1e-4
+    with pytest.raises(ValueError, match="'A' is not in the lineages"):
+        hl.tl.compare_lineages(subset, "A", "B")
+    hl.tl.gene_trends(subset, lineage_key="hopland_fates")
+    assert sorted(subset.uns["trend"]["lineages"]) == ["B", "C"]

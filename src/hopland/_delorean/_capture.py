@@ -22,7 +22,7 @@ from .._numerics import NEGLIGIBLE
 _PRIOR_CELLS = 40  # what each prior on σ and π is worth, in cells
 _STRAY_SHARE = 0.001  # under the prior; with none, EM could never find any
 _FIRST_GUESS = 0.1  # the share of a later stage that has not left the first
-_MIN_ASYNCHRONY = 0.05  # of σ₀; it bounds the number of grid points
+_MIN_ASYNCHRONY = 0.05  # of σ₀; a narrower prior could fall between the points of the grid
 _LEVELS = 256  # capture times that are closer than this share of their range count as one while fitting
 
 
