@@ -38,6 +38,7 @@ from ._labels import read_labels
 from ._names import (
     CellNames,
     as_names,
+    as_stored,
     cells_named,
     check_at_least,
     check_choice,

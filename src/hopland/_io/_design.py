@@ -91,9 +91,11 @@ def _check_batches_share_times(design: Design, batch_slot: str, time_slot: str) 
 
 
 def _read_times(adata: AnnData, time_key: str | None, need_times: bool) -> tuple[Times | None, TimeScale | None]:
-    if time_key is None and not need_times:
+    if time_key is None:
+        if need_times:
+            raise ValueError("This needs a `time_key` with the capture times. `hl.tl.chn_fit` works without times.")
         return None, None
-    values, scale = parse_times(obs_column(adata, time_key))  # type: ignore[arg-type]
+    values, scale = parse_times(obs_column(adata, time_key))
     times = Times.of(values)
     if len(times.stage_times) > 1:
         return times, scale

@@ -34,14 +34,7 @@ def chosen_genes(adata: AnnData, mask_var: GeneMask, max_genes: int) -> np.ndarr
 
 def masked_genes(adata: AnnData, mask_var: GeneMask) -> np.ndarray:
     """Positions of the genes under a boolean mask, or under the column of `var` that holds one."""
-    mask = gene_mask(adata, var_column(adata, mask_var) if isinstance(mask_var, str) else mask_var)
+    mask = as_mask(var_column(adata, mask_var) if isinstance(mask_var, str) else mask_var, adata.var_names)
     if mask is None:
         raise ValueError(f"`mask_var` must be {adata.n_vars} booleans, one a gene, or a column of adata.var of them.")
     return np.flatnonzero(mask)
-
-
-def gene_mask(adata: AnnData, values: object) -> np.ndarray | None:
-    """Read one boolean a gene, by name if they come with the genes' names. Give `None` for anything else."""
-    if isinstance(values, pd.Series) and values.index.is_unique and adata.var_names.isin(values.index).all():
-        values = values[adata.var_names]
-    return as_mask(values, adata.n_vars)

@@ -53,9 +53,30 @@ def as_names(names: str | Iterable[str]) -> list[str]:
     return list(names) if pd.api.types.is_list_like(names) else [names]  # type: ignore[list-item]
 
 
-def as_mask(values: Any, size: int) -> np.ndarray | None:
-    """Read `size` booleans, nullable ones too, where a missing one is false. Give `None` for anything else."""
-    if np.shape(values) != (size,):
+def without_slashes(name: str) -> str:
+    """Replace the slashes, which h5ad and zarr forbid in the name of a column, with characters that look the same."""
+    return name.replace("/", "∕").replace("\\", "∖")
+
+
+def as_stored(name: Any, known: Iterable[object]) -> Any:
+    """Give a fate's name as it is among the `known` ones, so that users may type its slashes. Any other stays."""
+    known = list(known)
+    return (
+        without_slashes(name)
+        if isinstance(name, str) and name not in known and without_slashes(name) in known
+        else name
+    )
+
+
+def as_mask(values: Any, names: pd.Index) -> np.ndarray | None:
+    """Read a boolean for each of the cells or genes, by name if they have names. Give `None` for anything else.
+
+    In a nullable mask, a missing value is false.
+    """
+    is_named = isinstance(values, pd.Series) and not values.index.equals(names) and values.index.is_unique
+    if is_named and names.isin(values.index).all():
+        values = values[names]
+    if np.shape(values) != (len(names),):
         return None
     series = pd.Series(np.asarray(values))
     return series.isin([True]).to_numpy() if pd.api.types.infer_dtype(series) == "boolean" else None
@@ -106,8 +127,10 @@ def shown_names(adata: AnnData, genes: Iterable[str], gene_symbols: str | None) 
 def cells_named(adata: AnnData, cells: CellNames) -> np.ndarray:
     """Positions in `obs` of a cell name, several names, a mask, or the cells that match `{column: value or values}`."""
     if isinstance(cells, Mapping):
+        if not cells:
+            raise ValueError("`{}` names no cells. Give `{column: value}`, or the cells' names.")
         rows = np.flatnonzero(np.logical_and.reduce([_matches(adata, *item) for item in cells.items()]))
-    elif (mask := as_mask(cells, adata.n_obs)) is not None:
+    elif (mask := as_mask(cells, adata.obs_names)) is not None:
         rows = np.flatnonzero(mask)
     else:
         rows = _positions(adata.obs_names, cells, "obs")
@@ -147,8 +170,8 @@ def _positions(index: pd.Index, names: str | Iterable[str], axis: str) -> np.nda
 
 def _matches(adata: AnnData, key: str, values: Any) -> np.ndarray:
     column = obs_column(adata, key)
-    wanted = as_names(values)
     present = list(column.dropna().unique())
+    wanted = [as_stored(value, present) for value in as_names(values)]
     for value in wanted:
         if value not in present:
             raise unknown(value, f"adata.obs[{key!r}]", present)

@@ -7,7 +7,7 @@ import numpy as np
 from anndata import AnnData
 
 from ._keys import CHN, PERTURBATIONS, REGULATION
-from ._names import UnknownNameError, check_choice, computed, genes_named, unknown
+from ._names import UnknownNameError, computed, genes_named, unknown
 from ._network import Fit, between_genes
 from ._records import Record, require
 
@@ -18,8 +18,8 @@ _STORED_LEVELS = {"knockout": "lowest", "overexpress": "highest"}
 
 def held_level(adata: AnnData, fit: Fit, gene: str, level: Level, gene_symbols: str | None) -> tuple[int, float]:
     """Give a gene's position among the modelled ones, and the level at which it is held."""
-    if not (isinstance(level, Real) and np.isfinite(level)):
-        check_choice(f"the level of {gene}", level, list(_STORED_LEVELS))
+    if not (np.isfinite(level) if isinstance(level, Real) else level in list(_STORED_LEVELS)):
+        raise ValueError(f"The level of {gene!r} must be one of 'knockout', 'overexpress' or a number, not {level!r}.")
     name = adata.var_names[genes_named(adata, gene, gene_symbols)[0]]
     if name in fit.preprocessing.dropped_genes:
         raise UnknownNameError(f"{gene!r} is not in the model and cannot be: it is constant or seen in one cell.")

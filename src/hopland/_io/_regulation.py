@@ -10,7 +10,6 @@ from anndata import AnnData
 
 from .._feedback import log
 from .._regulation import Prior
-from ._genes import gene_mask
 from ._keys import CHN
 from ._names import UnknownNameError, as_mask, as_names, listing, unknown, var_column
 from ._preprocessing import Preprocessing, read_preprocessing
@@ -57,9 +56,9 @@ def regulator_columns(adata: AnnData, regulators: Regulators, names: pd.Index) -
         if regulators not in adata.var.columns:
             raise unknown(regulators, "adata.var or adata.var_names", [*adata.var.columns, *names])
         regulators = var_column(adata, regulators)
-        if as_mask(regulators, adata.n_vars) is None:
+        if as_mask(regulators, adata.var_names) is None:
             raise ValueError(f"adata.var[{regulators.name!r}] must be boolean to mark the `regulators`.")
-    mask = gene_mask(adata, regulators)
+    mask = as_mask(regulators, adata.var_names)
     wanted = list(names[mask]) if mask is not None else [str(name).strip() for name in as_names(regulators)]
     columns = np.flatnonzero(names.isin(wanted) if mask is None else mask)
     if not len(columns):

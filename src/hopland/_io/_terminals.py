@@ -10,7 +10,7 @@ from anndata.utils import make_index_unique
 
 from ._keys import TERMINAL, TERMINAL_FOUND
 from ._labels import read_labels
-from ._names import CellNames, cells_named, listing
+from ._names import CellNames, cells_named, listing, without_slashes
 from ._records import has, require
 
 TerminalStates: TypeAlias = str | Mapping[str, CellNames]
@@ -58,5 +58,5 @@ def users_terminals(adata: AnnData) -> pd.Categorical | None:
 def storable(names: Iterable[object]) -> list[str]:
     """Make names unique, and fit to be columns in h5ad and zarr, which reserve `/`, `.` and `_index`."""
     reserved = {"": "unnamed", ".": "․", "..": "․․", "_index": "_index_"}
-    texts = [reserved.get(str(name), str(name)).replace("/", "∕").replace("\\", "∖") for name in names]
+    texts = [without_slashes(reserved.get(str(name), str(name))) for name in names]
     return list(make_index_unique(pd.Index(texts, dtype=object)))

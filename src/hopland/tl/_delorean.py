@@ -131,7 +131,8 @@ def delorean(
     >>> bool(adata.obs["delorean_pseudotime"].corr(adata.obs["true_time"]) > 0.98)
     True
     """
-    _io.check_key(adata, key_added, _io.DELOREAN)
+    columns = [_io.delorean_column(key_added, part) for part in ("pseudotime", "sd", "lower", "upper", "size")]
+    _io.check_key(adata, key_added, _io.DELOREAN, obs=columns)
     _io.check_choice("method", method, ("variational", "mcmc"))
     _io.check_choice("gene_means", gene_means, ("empirical", "prior"))
     _io.check_choice("cell_sizes", cell_sizes, (None, True, False))

@@ -103,7 +103,8 @@ def gene_trends(
     >>> bool(adata.var.loc["stem_1", "trend_peak"] < adata.var.loc["A_1", "trend_peak_A"])
     True
     """
-    _io.check_key(adata, key_added, _io.TRENDS)
+    columns = [trend_column(key_added, part) for part in ("pvalue", "fdr", "peak", "amplitude", "onset", "module")]
+    _io.check_key(adata, key_added, _io.TRENDS, var=columns, varm=[key_added])
     _io.check_at_least(1, n_modules=n_modules)
     core.check_durations(length_scale=length_scale, period=period)
     pseudotime_key = pseudotime_key or default_ordering(adata)

@@ -106,6 +106,7 @@ def transition_path(
 
 
 def _locate(adata: AnnData, state: _io.CellNames, positions: np.ndarray, fates: dict[str, np.ndarray]) -> np.ndarray:
+    state = _io.as_stored(state, fates)
     if isinstance(state, str) and state in fates:
         return fates[state]
     if isinstance(state, str) and state not in adata.obs_names:
