@@ -15,6 +15,11 @@ def analyse(adata: ad.AnnData, time_key: str | None, out: Path) -> None:
         figure.savefig(out / f"{name}.png", dpi=150, bbox_inches="tight")
         print(f"  {out / name}.png")
 
+    if time_key is None and "iroot" not in adata.uns:
+        raise ValueError(
+            "it needs capture times or a root. Name a column of obs with `--time` (`TIME=` in make), or set "
+            f"uns['iroot'] in the file. The columns are {list(adata.obs.columns)}."
+        )
     print(f"Fitting the network, the landscape, the pseudotime and the fates to {adata.n_obs:,} cells")
     hl.tl.chn_fit(adata, time_key)
     hl.tl.landscape(adata)

@@ -1,4 +1,9 @@
-"""The two objectives of the published fit (Eq. 4 and 5), on a time axis that runs from 0 to 1."""
+"""The two objectives of the published fit (Eq. 4 and 5), on a time axis that runs from 0 to 1.
+
+    OBJ₁ = mean over genes i of ∫ (F̂_i − F_i)² dF̂_i,    OBJ₂ = mean over genes i and stages t of w_it (m̂_it − m_it)².
+
+F is a gene's CDF and m its mean at a stage; a hat marks the simulated one. The weight is w_it = min(1 / σ_it, 10).
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
