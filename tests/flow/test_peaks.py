@@ -9,12 +9,13 @@ from hopland._flow import Chain, FatePredictor, Flow, Peaks
 from hopland._states import Landmarks
 
 
-def peaks_of(points, edges, stage_mass=None, progress=1.0, has_clock=False):
+def peaks_of(points, edges, stage_mass=None, progress=1.0, has_clock=False, cells=()):
     """Search from the first landmark."""
     points, edges = np.array(points, float), np.transpose(edges)
     landmarks = Landmarks(points, has_clock, edges, edges, np.zeros(edges.shape[1], bool), 0.01, 0.1)
     stage_mass = np.zeros((0, len(points))) if stage_mass is None else np.array(stage_mass, float)
-    return sorted(Peaks(landmarks, np.array([0]), np.ones(len(points), bool), stage_mass, np.array(progress)).find())
+    cells, occupied = np.reshape(cells, (-1, landmarks.n_dimensions)), np.ones(len(points), bool)
+    return sorted(Peaks(landmarks, cells, np.array([0]), occupied, stage_mass, np.array(progress)).find())
 
 
 LINE = [[0, 0], [1, 0], [2, 0]], [[0, 1], [1, 2]]
@@ -41,6 +42,19 @@ def test_a_far_cluster_of_the_first_stage_is_not_terminal():
 
 def test_a_bulge_beside_the_root_is_not_terminal():
     assert peaks_of([[0, 0], [-0.3, 0], [0.5, 0], [3, 0]], [[0, 1], [0, 2], [2, 3]]) == [3]
+
+
+@pytest.mark.parametrize(
+    ("apart", "n_cells", "n_between", "expected"),
+    [(0.3, 200, 0, [1, 2]), (0.3, 200, 600, [2]), (0.3, 8, 0, [2]), (0.2, 200, 0, [2])],
+    ids=["a trough", "one cloud", "too few cells to tell", "too close"],
+)
+def test_close_sisters_are_two_states_if_the_cells_thin_out_between_them(apart, n_cells, n_between, expected):
+    rng, ends = np.random.default_rng(0), np.array([[2, 0], [2.001, apart]])
+    clouds = ends.repeat(n_cells, axis=0) + rng.normal(0, 0.02, (2 * n_cells, 2))
+    between = np.c_[np.full(n_between, 2), rng.uniform(0, apart, n_between)]
+    trunk = rng.normal([1, apart / 2], 0.02, (500, 2))  # level with the trough, but far from it
+    assert peaks_of([[0, 0], *ends], FORK[1], cells=np.vstack([clouds, between, trunk])) == expected
 
 
 def test_the_latest_state_is_the_terminal_one_even_if_another_is_further_in_expression():

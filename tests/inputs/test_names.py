@@ -37,6 +37,12 @@ def test_a_fate_can_be_named_with_the_slash_of_its_label(slashed, table):
     pd.testing.assert_frame_equal(table(slashed, "Mo/DC"), table(slashed, "Mo∕DC"))
 
 
+def test_plots_take_a_fate_with_the_slash_of_its_label(slashed):
+    adata = hl.tl.gene_trends(slashed, lineage_key="hopland_fates", copy=True)
+    for figure in hl.pl.fates(adata, "Mo/DC", return_fig=True), hl.pl.trends(adata, lineages="Mo/DC", return_fig=True):
+        assert "Mo∕DC" in figure.axes[0].get_title()
+
+
 def test_a_mask_of_cells_is_read_by_name_after_sorting_or_subsetting(fitted):
     first_day = fitted.obs["time"] == 0
     for cells in fitted[::-1], fitted[:100]:

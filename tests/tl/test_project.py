@@ -127,3 +127,14 @@ def test_results_under_other_keys_are_projected_under_those_keys():
     query.obs["age"] = "adult"
     with pytest.raises(ValueError, match=r"would replace adata.obs\['age'\]"):
         hl.tl.project(query, reference)
+
+
+@pytest.mark.parametrize("key", PSEUDOTIMES)
+def test_trends_of_a_query_are_read_from_the_layer_of_the_reference(key):
+    reference, query = in_hours(), in_hours(rng=1)
+    for adata in (reference, query):
+        adata.layers["logged"], adata.X = adata.X, adata.X[::-1].copy()
+    hl.tl.project(query, analysed(reference, layer="logged"))
+    default, named = (hl.tl.gene_trends(query, key, layer=layer, copy=True) for layer in (None, "logged"))
+    np.testing.assert_array_equal(default.varm["trend"], named.varm["trend"])
+    assert default.var.loc["stem_1", "trend_fdr"] < 0.05

@@ -40,7 +40,7 @@ def test_markers_follow_their_masters_although_they_correlate_best_with_one_anot
 
 
 def test_stability_predicts_which_edges_come_back_in_other_cells(switch):
-    first, second = (hl.tl.chn_fit(switch(600, seed), "time", copy=True) for seed in range(2))
+    first, second = (hl.tl.chn_fit(switch(200, seed), "time", copy=True) for seed in range(2))
     assert hl.get.regulation(first)["stability"].isna().all()
     hl.tl.edge_stability(first)
     edges = hl.get.regulation(first).merge(hl.get.regulation(second), on=["source", "target"], suffixes=("", "_again"))

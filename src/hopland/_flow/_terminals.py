@@ -8,6 +8,9 @@ a landmark to the nearest that is further along, its prominence is
 where r is the radius of a neighbourhood, s the spread of all cells (1 in the state space), and p the share of the
 pseudotime or of the stages that lies behind it, whichever is less. Against r alone, the far side of a wide cloud would
 pass in precise data; against s alone, noise would pass in noisy data.
+
+Among many lineages, sisters lie close together and r grows with the dimensions. So a somewhat less prominent landmark
+is a peak too if the cells thin out on the way to that nearest one, as between the modes of a density.
 """
 
 from dataclasses import dataclass, replace
@@ -18,10 +21,13 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
+from scipy.special import bdtr
 
 from .._states import Landmarks, States
 
-_LEAST_PROMINENCE = 1.05
+_LEAST_PROMINENCE, _LEAST_WITH_TROUGH = 1.05, 0.75
+_TUBE = 1.3  # the radius around a line within which cells are counted, in radii of a neighbourhood
+_TROUGH_LEVEL = 1e-3
 _LEAST_DETOUR = 0.3  # of δ
 _WHOLE_STAGE = 0.8
 _CLOCK_STRETCH = 2.0  # less than in pseudotime, or all cells of the last stage would be equally far along
@@ -33,6 +39,7 @@ class Peaks:
     """Finds the peaks of pseudotime: the landmarks at which lineages end."""
 
     landmarks: Landmarks
+    cells: np.ndarray  # sampled cells × dimensions, without the clock
     sources: np.ndarray  # the roots' landmarks
     occupied: np.ndarray  # which landmarks have cells
     stage_mass: np.ndarray  # stages × landmarks
@@ -42,7 +49,8 @@ class Peaks:
     def of(cls, states: States, roots: np.ndarray) -> Self:
         """Search from the cells `roots`."""
         progress = (states.mean_stage + 1e-3) / (max(len(states.stages) - 1, 0) + 1e-3)
-        return cls(states.landmarks, states.landmark[roots], states.mass > 0, states.stage_mass, progress)
+        cells = states.z[states.sample, : states.landmarks.n_dimensions]
+        return cls(states.landmarks, cells, states.landmark[roots], states.mass > 0, states.stage_mass, progress)
 
     @cached_property
     def pseudotime(self) -> np.ndarray:
@@ -54,12 +62,15 @@ class Peaks:
         """Give the peaks, the most prominent first, or the `n_states` landmarks that come nearest to being peaks."""
         time = self.pseudotime
         later = (time > time[:, None]) & self.occupied
-        isolation = np.where(later, self._apart, 1e9).min(axis=1)
+        apart = np.where(later, self._apart, 1e9)
+        isolation, next_later = apart.min(axis=1), apart.argmin(axis=1)
         progress = np.minimum(time / time.max(), self.stage_progress)
         prominence = isolation * np.sqrt(progress / self.landmarks.radius) * self.occupied
-        ranked = np.argsort(-prominence, kind="stable")
+        is_peak = prominence > _LEAST_PROMINENCE
+        for each in np.flatnonzero(~is_peak & (prominence > _LEAST_WITH_TROUGH)):
+            is_peak[each] = self._has_trough(each, next_later[each])
         # Any number that is asked for has that many candidates to spare.
-        ranked = ranked[: np.count_nonzero(prominence > _LEAST_PROMINENCE) + 2 * (n_states or 0)]
+        ranked = np.lexsort([-prominence, ~is_peak])[: is_peak.sum() + 2 * (n_states or 0)]
         is_end = self._is_end(ranked, later[ranked], isolation[ranked])
         return ranked[np.argsort(~is_end, kind="stable")][: n_states or max(1, is_end.sum())]
 
@@ -87,6 +98,15 @@ class Peaks:
     def _apart(self) -> np.ndarray:
         points = self.landmarks.points[:, : self.landmarks.n_dimensions]
         return cdist(points, points)
+
+    def _has_trough(self, one: int, other: int) -> bool:
+        """Test whether the cells midway between two landmarks are less than half as dense as at either."""
+        start, end = self.landmarks.points[[one, other], : self.landmarks.n_dimensions]
+        offsets, length = self.cells - start, self._apart[one, other]
+        along = offsets @ (end - start) / length
+        in_tube = np.einsum("ij,ij->i", offsets, offsets) - along**2 < (_TUBE * self.landmarks.radius) ** 2
+        *ends, midway = (np.count_nonzero(np.abs(along[in_tube] / length - at) < 1 / 6) for at in (0, 1, 0.5))
+        return bool(bdtr(midway, midway + min(ends), 1 / 3) < _TROUGH_LEVEL)
 
     def _is_end(self, peaks: np.ndarray, later: np.ndarray, isolation: np.ndarray) -> np.ndarray:
         """Tell ends from passing stages, which are isolated too if each is a cluster of its own.

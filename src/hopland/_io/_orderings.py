@@ -1,5 +1,6 @@
 """Read any pseudotime, with what is known of how it was made."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ class Ordering:
 
     values: np.ndarray  # NaN where a cell has none
     preprocessing: Preprocessing | None
+    settings: Mapping[str, str | None]  # the layer, time key and batch key of the fit, as far as they hold here
     period: float | None
     has_prior: bool = False  # whether each cell was drawn toward its capture time, as DeLorean does
     genes: np.ndarray | None = None  # the names of those that it was made from, if they are known
@@ -30,7 +32,7 @@ class Ordering:
 
     def follow(self, setting: str, given: str | None) -> str | None:
         """Give the layer, time key or batch key that the user named, else the one that the fit used."""
-        return given if given is not None or self.preprocessing is None else getattr(self.preprocessing, setting)
+        return self.settings.get(setting) if given is None else given
 
 
 def default_ordering(adata: AnnData) -> str:
@@ -52,10 +54,13 @@ def read_ordering(adata: AnnData, key: str, period: float | None = None) -> Orde
     if (step := delorean_key(key)) in keys_of(adata, DELOREAN):
         period = period or require(adata, step).get("period")
         preprocessing = read_preprocessing(adata, step)
-        return Ordering(values, preprocessing, period, has_prior=True, genes=preprocessing.genes)
+        return Ordering(values, preprocessing, vars(preprocessing), period, has_prior=True, genes=preprocessing.genes)
     if key in keys_of(adata, PSEUDOTIME) and has(adata, CHN):
-        return Ordering(values, read_preprocessing(adata, CHN), period, genes=_genes_of_states(adata, key))
-    return Ordering(values, None, period)
+        preprocessing = read_preprocessing(adata, CHN)
+        return Ordering(values, preprocessing, vars(preprocessing), period, genes=_genes_of_states(adata, key))
+    # A query was read in its reference's layer, but its batches may be new.
+    layers = require(adata, PROJECTION).get("layers", {}) if has(adata, PROJECTION) else {}
+    return Ordering(values, None, {"layer": layers.get(key)}, period)
 
 
 def default_time_key(adata: AnnData, ordering: Ordering) -> str | None:

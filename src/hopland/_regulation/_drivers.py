@@ -1,4 +1,9 @@
-"""When each gene comes to differ between the two sides of a branch, and how much of the difference it drives."""
+"""When each gene comes to differ between the two sides of a branch, and how much of the difference it drives.
+
+Let g(t) be the gap between the mean profiles of the cells bound for either side, at the pseudotime t, and B the effects
+of the regulation. A regulator's influence is its share of Σₜ gᵣ(t) Σⱼ Bᵣⱼ gⱼ(t). Its score is that, times a logistic
+function of its lead: the time by which its gap opens before those of the other genes on its side.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -40,7 +45,7 @@ def branch_drivers(
             if not genes.any():
                 continue
             lead = np.median(onset[:, genes], axis=1, keepdims=True) - onset[:, genes]
-            score = influence[:, genes] * expit(2 * lead / (np.abs(lead[0]).mean() + 1e-12)) ** 2
+            score = influence[:, genes] * expit(2 * lead / (np.abs(lead[0]).mean() + 1e-12))
             decides = score > _DECISIVE * score.max(axis=1, keepdims=True)
             columns = {
                 "gene": np.flatnonzero(genes),

@@ -21,8 +21,7 @@ from ._lagged import fit_lagged
 from ._profiles import Profiles
 
 _TRIAL_TARGETS = 200
-_EVEN_ODDS, _SHARPNESS = 1.55, 12.0  # c and k
-_LEAST_SHARE = 0.005  # a sparse model with less is not worth fitting
+_EVEN_ODDS, _SHARPNESS = 1.8, 12.0  # c and k
 
 
 class Prior(NamedTuple):
@@ -54,22 +53,29 @@ def sparse_share(halves: Sequence[Profiles], chain: Chain, sources: np.ndarray, 
     one, other = (fit.effects * half.spread[sources, None] for fit, half in zip(fits, halves, strict=True))
     agreement = max(float(np.vdot(one, other)) / (float(np.linalg.norm(one) * np.linalg.norm(other)) + 1e-12), 1e-3)
     misfit = np.sqrt(fits[0].misfit * fits[1].misfit)
-    return float(expit(_SHARPNESS * np.log(_EVEN_ODDS * agreement**2 / misfit)))
+    # Rounded, so that a model with next to no share need not be fitted, and leaves no trace of edges.
+    return round(float(expit(_SHARPNESS * np.log(_EVEN_ODDS * agreement**2 / misfit))), 2)
 
 
 def fit_regulation(
     profiles: Profiles, chain: Chain, sources: np.ndarray, prior: Prior | None, share: float
 ) -> RegulationFit:
     """Regress every gene on the `sources`, with the given `share` for the sparse model."""
-    y, spread = profiles.weighted, profiles.spread
-    allowed, sd = _allowed(sources, len(spread), prior), spread * profiles.scale
+    spread = profiles.spread
+    allowed = _allowed(sources, len(spread), prior)
+    sparse = fit_lagged(profiles, chain, sources, np.arange(len(spread)), allowed).effects if share > 0 else 0
+    dense = _dense_effects(profiles, sources, allowed) if share < 1 else 0
+    weights = (share * sparse + (1 - share) * dense) * spread[sources, None] / spread
+    return RegulationFit(profiles, chain, weights.astype(np.float32))
+
+
+def _dense_effects(profiles: Profiles, sources: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """Weigh the covariances by the genes' SDs in the units of the data, and scale them all by least squares."""
+    y, sd = profiles.weighted, profiles.spread * profiles.scale
     effects = (y[:, sources] * sd[sources]).T @ (y * sd**2)
     effects *= np.where(effects > 0, *allowed)
     predicted = y[:, sources] @ effects
-    effects *= (1 - share) * np.vdot(predicted, y) / (np.vdot(predicted, predicted) + 1e-30)
-    if share > _LEAST_SHARE:
-        effects += share * fit_lagged(profiles, chain, sources, np.arange(len(spread)), allowed).effects
-    return RegulationFit(profiles, chain, (effects * spread[sources, None] / spread).astype(np.float32))
+    return effects * (np.vdot(predicted, y) / (np.vdot(predicted, predicted) + 1e-30))
 
 
 def _allowed(sources: np.ndarray, n_genes: int, prior: Prior | None) -> np.ndarray:

@@ -21,8 +21,8 @@ from .._numerics import Array, in_threads, squared_distances, to_numpy
 from ._edges import RegulationFit
 
 _SENSITIVITY = 4.0  # κ
-_SHORTEST_STEP = 0.02  # added to ‖d‖², as a share of the squared distance from start to end
-_STALLING = 0.125  # a cell gets past a landmark with probability speed to this power
+_SHORTEST_STEP = 0.01  # added to ‖d‖², as a share of the squared distance from start to end
+_STALLING = 0.25  # a cell gets past a landmark with probability speed to this power
 
 
 class Outcome(NamedTuple):
@@ -76,7 +76,7 @@ def perturbed_outcomes(
         waits = visits * step_time * (1 - stopping) * (1 / passing - 1)
         extra = solve(moved(waits)) @ stopping if waits.any() else 0.0
         shares = visits @ chain.absorption
-        return shares[:-1], extra / max(shares.sum(), 1e-9), visits * (1 - going_on)
+        return shares[:-1], extra / max(shares.sum(), 1e-30), visits * (1 - going_on)
 
     conditions = [np.full(len(sources), np.nan), *held]
     return Outcome(*map(np.array, zip(*in_threads(outcome, conditions, "Perturbing"), strict=True)))

@@ -25,8 +25,9 @@ _ROUNDS = 7
 _COMPONENTS = 128
 _PAIRS_AT_ONCE = 2**15  # of a source and a target; so many stay in the cache
 _OBSERVATIONS = 1.5  # independent ones in a profile, for each way in which the genes change
-_LEAST_LAG = 0.18  # of the time in which a typical gene changes by its SD
+_LEAST_LAG = 0.23  # of the time in which a typical gene changes by its SD
 _LEAST_FIT = 0.25  # the R² at which a term is as likely as none
+_LEAST_INCLUSION = 0.002  # an edge that is less probable is left out, since its weight only echoes the prior
 _MODEL_ERROR = 0.005  # of a profile's variance, so that precise data do not make any model look wrong
 
 
@@ -68,7 +69,7 @@ def fit_lagged(
     unexplained = np.square(y - fitted.sum(axis=0)).sum(axis=0) + beyond
     expected = profiles.noise * (1 + np.sum(effects**2 / inclusion, axis=0)) + _MODEL_ERROR * variance
     misfit = np.average(np.log(unexplained / expected + 1e-9), weights=inclusion.sum(axis=0) * variance + 1e-12)
-    return LaggedFit(effects * allowed.any(axis=0), float(np.exp(misfit)))
+    return LaggedFit(effects * (inclusion >= _LEAST_INCLUSION), float(np.exp(misfit)))
 
 
 class _Terms(NamedTuple):
@@ -102,6 +103,8 @@ class _Terms(NamedTuple):
         # The z score of the lag over the least lag. The logistic function stands in for the normal CDF.
         z = (-on_slope * np.sign(beta) - self.least_lag * np.abs(beta)) * np.sqrt(self.n_observations / left)
         log_lagging = np.minimum(1.7 * z, 0) - np.log(1 + np.exp(np.maximum(-1.7 * np.abs(z), NEGLIGIBLE)))
+        # In other cells the source would have other noise, so what rests on that noise is discounted.
+        left += self.noise / 2 * beta**2
         evidence = self.n_observations / 2 * np.log(total * (1 - _LEAST_FIT) / left) + log_lagging
         evidence += np.where(beta > 0, *log_prior)
         best = evidence.max(axis=0, initial=0)  # no term at all has the evidence 0

@@ -11,7 +11,8 @@ from .._flow import Chain
 from .._numerics import kernel_weights
 
 _WIDTH = 0.55  # of the smoothing between landmarks, relative to a cell's noise
-_MEMORY = 0.12  # μ, as a share of the time in which a typical gene changes by its SD
+# μ, as a share of the time in which a typical gene changes by its SD. A step between capture times averages by itself.
+_MEMORY_OF_SNAPSHOT, _MEMORY_OF_COURSE = 0.3, 0.1
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Profiles:
         derivative = ((np.diag(flux.sum(axis=0)) - flux.T) / (chain.mass + 1e-3)[:, None]).astype(np.float32)
         change = derivative @ self.values
         speed = self.weight @ np.linalg.norm(change, axis=1) + 1e-12
-        memory = _MEMORY * np.sqrt(np.sum(self.weight @ self.values**2)) / speed
+        memory = (_MEMORY_OF_COURSE if len(chain.gaps) else _MEMORY_OF_SNAPSHOT) * np.linalg.norm(self.weighted) / speed
         relaxation = np.eye(len(change), dtype=np.float32) + np.float32(memory) * derivative
         slopes = np.linalg.solve(relaxation, change[:, genes])
         return slopes - (self.weight @ slopes).astype(np.float32)

@@ -83,7 +83,7 @@ def trends(
         _io.require(adata, key, _io.TRENDS)  # Only the trends come with tests and modules.
     stored = read_profiles(adata, key)
     names = list(stored.lineages)
-    shown = names if lineages is None else list(map(str, as_list(lineages)))
+    shown = names if lineages is None else [_io.as_stored(str(name), names) for name in as_list(lineages)]
     for name in shown:
         if name not in names:
             raise _io.unknown(name, f"adata.uns[{key!r}]['lineages']", filter(None, names))
