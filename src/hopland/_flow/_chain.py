@@ -1,12 +1,11 @@
 """The Markov chain among the landmarks, and its absorption probabilities."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from .._numerics import kernel_weights, squared_distances
+from .._numerics import kernel_weights, squared_distances, unlocked_property
 from ._transport import transport
 
 _START = 0.05  # the share of a snapshot's cells, the least far along, that its flux comes from
@@ -29,12 +28,12 @@ class Chain:
     growth: np.ndarray  # each landmark's net rate of division
     absorption: np.ndarray  # landmarks × terminal states: the probability of stopping there
 
-    @cached_property
+    @unlocked_property
     def cost(self) -> np.ndarray:
         """Squared distances between landmarks."""
         return squared_distances(self.points.astype(float), self.points.astype(float))
 
-    @cached_property
+    @unlocked_property
     def walk(self) -> np.ndarray:
         """Step to a nearby landmark that is further along, in proportion to its cells. The last steps to an end."""
         allowed = (self.pseudotime > self.pseudotime[:, None]) & (self.mass > 0)
@@ -42,7 +41,7 @@ class Chain:
         weights = kernel_weights(np.where(allowed, self.cost, np.inf), self.noise) * allowed * self.mass
         return weights / weights.sum(axis=1, keepdims=True)
 
-    @cached_property
+    @unlocked_property
     def couplings(self) -> np.ndarray:
         """Intervals × landmarks × landmarks: how many cells of a stage go where by the next.
 
@@ -60,14 +59,14 @@ class Chain:
             couplings[stage] = moving[:, None] * transport(self.cost, offspring, self.stage_mass[stage + 1])
         return couplings
 
-    @cached_property
+    @unlocked_property
     def transitions(self) -> np.ndarray:
         """Landmarks × landmarks. The cells that no coupling moves, such as those of the last stage, walk."""
         moved = self.couplings.sum(axis=0)
         counts = moved + (np.maximum(self.stage_mass.sum(axis=0) - moved.sum(axis=1), 0) + 1e-3)[:, None] * self.walk
         return counts / counts.sum(axis=1, keepdims=True)
 
-    @cached_property
+    @unlocked_property
     def fate_probabilities(self) -> np.ndarray:
         """Landmarks × terminal states."""
         return self.absorbed(self.transitions)

@@ -67,7 +67,7 @@ class Peaks:
         progress = np.minimum(time / time.max(), self.stage_progress)
         prominence = isolation * np.sqrt(progress / self.landmarks.radius) * self.occupied
         is_peak = prominence > _LEAST_PROMINENCE
-        for each in np.flatnonzero(~is_peak & (prominence > _LEAST_WITH_TROUGH)):
+        for each in np.flatnonzero(~is_peak & (prominence > _LEAST_WITH_TROUGH)).tolist():
             is_peak[each] = self._has_trough(each, next_later[each])
         # Any number that is asked for has that many candidates to spare.
         ranked = np.lexsort([-prominence, ~is_peak])[: is_peak.sum() + 2 * (n_states or 0)]

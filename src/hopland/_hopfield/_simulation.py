@@ -9,7 +9,11 @@ from ._network import Network
 
 
 class Simulation:
-    """States (runs × genes) that move under a network, by the Euler–Maruyama scheme."""
+    """States (runs × genes) that move under a network, by the simplified weak Euler scheme.
+
+    Its noise increments are uniform, which is much quicker to draw than normal. With the same variance, the runs have
+    the same distribution to first order in the step (Kloeden and Platen 1992, section 14.1).
+    """
 
     def __init__(
         self,
@@ -44,12 +48,12 @@ class Simulation:
         """Take at `least` so many steps over `duration`. Without `rng` there is no noise."""
         n_steps, dynamics = max(least, int(np.ceil(duration / self.network.longest_step))), self.dynamics
         step = float(duration / n_steps)
-        rate, noise = self.free * dynamics.decay * step, self.free * dynamics.noise * step**0.5
+        rate, noise = self.free * dynamics.decay * step, self.free * dynamics.noise * (12 * step) ** 0.5
         for _ in range(n_steps):
             drift = dynamics.drift(self.x, dynamics.activation(self.x))
             self.x = self.x + rate * (drift if self.effects is None else drift - drift @ self.effects)
             if rng is not None:
-                self.x += noise * self.xp.asarray(rng.standard_normal(self.x.shape, np.float32))
+                self.x += noise * self.xp.asarray(rng.random(self.x.shape, np.float32) - 0.5)
         self.elapsed += duration
 
     def settle(self) -> None:

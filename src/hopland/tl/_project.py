@@ -98,9 +98,8 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
     columns = [column for column in map(_io.fate_column, keys[_io.FATES]) if f"{column}_colors" in reference.uns]
     colors = {column: list(_io.computed(reference.uns[f"{column}_colors"])) for column in columns}
     surfaces = {key: read_surface(reference, key) for key in keys[_io.LANDSCAPE]}
-    layers = dict.fromkeys(keys[_io.PSEUDOTIME], fitted[0].layer)
-    for step in keys[_io.DELOREAN]:
-        layers[_io.delorean_column(step, "pseudotime")] = fitted[fits.index(step)].layer
+    layers = {_io.delorean_column(key, "pseudotime"): fitted[fits.index(key)].layer for key in keys[_io.DELOREAN]}
+    layers |= dict.fromkeys(keys[_io.PSEUDOTIME], fitted[0].layer)
     record = {"keys": list(steps), "surfaces": surfaces, "time_key": fitted[0].time_key, "layers": layers}
     # A model of the query's own would no longer match the values beside it.
     outdates = [step for step in steps if not _io.same_result(query, reference, step)]
