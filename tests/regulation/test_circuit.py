@@ -71,4 +71,4 @@ def test_profiles_are_less_noisy_than_the_means_at_single_landmarks(regulated):
 
 def test_without_one_master_most_of_its_cells_take_the_other_fate_and_some_stall(fitted):
     lost = hl.tl.perturb(fitted, "a", n_resamples=2).iloc[0]
-    assert 0.02 < lost["blocked"] / -lost["shift_A"] < 0.35
+    assert 0.02 < lost["blocked"] / -lost["shift_A"] < 0.21

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from hopland._flow import Chain
 from hopland._regulation import Prior, Profiles, fit_regulation, perturbed_outcomes
+from hopland._regulation._knockouts import _extremes
 from hopland._regulation._lagged import fit_lagged
 
 TIME = np.linspace(0, 10, 200)
@@ -92,3 +93,10 @@ def test_a_slope_looks_less_far_back_where_steps_between_capture_times_average_i
     vars(staged)["transitions"] = chain.transitions
     of_course, of_snapshot = (TIME[profiles.slopes(each, np.arange(1)).argmax()] for each in (staged, chain))
     assert 3 < of_course < of_snapshot - 0.1
+
+
+def test_a_gene_can_be_held_at_the_level_that_only_a_rare_state_has(profiles):
+    rare = np.float32(5 * (TIME > 9.8) + np.random.default_rng(0).normal(0, 0.1, 200))[:, None]
+    low, high = _extremes(replace(profiles, values=rare, noise=0.01), np.arange(1))
+    assert rare.min() + 0.05 < low.item() < 0
+    assert high.item() > 4.5

@@ -5,8 +5,8 @@ Holding regulators shifts their targets by Δ. A step d of the chain that runs a
     exp(κ min(0, Δ·d) / ‖d‖²),
 
 which for a knockout is about exp(−κ × the share of the step that the gene drives). CellOracle (Kamimoto et al. 2023)
-likewise turns a shift of the targets into transition probabilities. Cells prefer the steps that stay open. Where all
-are slow, they are delayed, and some stall for good.
+likewise turns a shift of the targets into transition probabilities. Cells prefer the steps that stay open. Where even
+those are slow, they are delayed, and some stall for good.
 """
 
 from collections.abc import Callable
@@ -19,10 +19,11 @@ from scipy.linalg import lu_factor, lu_solve
 
 from .._numerics import Array, in_threads, squared_distances, to_numpy
 from ._edges import RegulationFit
+from ._profiles import Profiles
 
 _SENSITIVITY = 4.0  # κ
-_SHORTEST_STEP = 0.01  # added to ‖d‖², as a share of the squared distance from start to end
-_STALLING = 0.25  # a cell gets past a landmark with probability speed to this power
+_STALLING = 1 / 3  # a cell gets past a landmark with the speed of the steps that it takes, to this power
+_TAIL = 0.05  # the share of the cells whose profile may be extreme by noise alone
 
 
 class Outcome(NamedTuple):
@@ -44,12 +45,11 @@ def perturbed_outcomes(
     """Follow cells from `start`, their shares of the landmarks. `levels` is conditions × sources; NaN is free."""
     profiles, chain = estimate.profiles, estimate.chain
     values, stopping = profiles.values, chain.absorption.sum(axis=1)
-    journey = np.average(np.square(values - start @ values).sum(axis=1), weights=stopping * chain.mass + 1e-12)
-    length = squared_distances(values, values) + _SHORTEST_STEP * journey + 1e-12
+    length = squared_distances(values, values) + profiles.noise  # Landmarks may coincide.
     along = values @ estimate.effects(sources).T
     held = (levels - profiles.centre[sources]) / profiles.scale[sources]
     # A profile never quite reaches the extremes of single cells, so a level beyond them would act where a gene is off.
-    held = np.clip(held, values[:, sources].min(axis=0), values[:, sources].max(axis=0))
+    held = np.clip(held, *_extremes(profiles, sources))
 
     def moved(array: np.ndarray) -> Array:
         return xp.asarray(array.astype(np.float32))
@@ -64,11 +64,12 @@ def perturbed_outcomes(
         shift, position = level[genes] - values[:, sources[genes]], along[:, genes]
         # Δ·d for the step from a row to a column, with Δ taken where the step arrives.
         push = moved(np.c_[-position, np.ones(len(shift))]) @ moved(np.c_[shift, np.sum(shift * position, axis=1)]).T
-        rates = base * xp.exp(xp.clip(sensitivity * push, -30, 0))
+        slowing = xp.exp(xp.clip(sensitivity * push, -30, 0))
+        rates = base * slowing
         speed = np.minimum(to_numpy(xp.sum(rates, axis=1)), 1)
+        passing = np.minimum(to_numpy(xp.vecdot(rates, slowing)) / speed, 1) ** _STALLING
         # Looking one step ahead, cells also turn away from a branch that is closed further on.
         rates *= moved(stopping + (1 - stopping) * speed)
-        passing = speed**_STALLING
         going_on = (1 - stopping) * passing
         rates *= moved(going_on / (to_numpy(xp.sum(rates, axis=1)) + 1e-30))[:, None]
         solve = _solver((identity - rates).T, xp)
@@ -80,6 +81,13 @@ def perturbed_outcomes(
 
     conditions = [np.full(len(sources), np.nan), *held]
     return Outcome(*map(np.array, zip(*in_threads(outcome, conditions, "Perturbing"), strict=True)))
+
+
+def _extremes(profiles: Profiles, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the genes' lowest and highest levels, less the two SDs of noise by which a tail may overshoot them."""
+    values, noise = profiles.values[:, genes], 2 * np.sqrt(profiles.noise)
+    low, high = np.quantile(values, [_TAIL, 1 - _TAIL], axis=0, weights=profiles.weight, method="inverted_cdf")
+    return np.minimum(low, values.min(axis=0) + noise), np.maximum(high, values.max(axis=0) - noise)
 
 
 def _solver(system: Array, xp: ModuleType) -> Callable[[Array], np.ndarray]:
