@@ -1,7 +1,7 @@
 """Time every public function beside its peers, and rewrite the tables and the plot of docs/performance.md.
 
     python benchmarks/speed.py [--python OTHER]      # all parts; the peers run in the OTHER interpreter
-    python benchmarks/speed.py cells genes           # some of the parts: peers, cells, genes, lineages, first
+    python benchmarks/speed.py cells genes           # some of: peers, cells, genes, lineages, batches, first
     python benchmarks/speed.py --cells 500 10000     # a quick look at peers and cells that leaves the manual alone
 
 Needs psutil and the extras `fmm`, `gpy` and `plotly`. Palantir, CellRank and moscot are timed if the other interpreter
@@ -32,7 +32,7 @@ import hopland as hl
 
 SIZES = [500, 10_000, 100_000, 1_000_000]
 DENSE_SIZE = 100_000
-PARTS = ["peers", "cells", "genes", "lineages", "first"]
+PARTS = ["peers", "cells", "genes", "lineages", "batches", "first"]
 GENES = 1000
 PIPELINE = ["tl.chn_fit", "tl.landscape", "tl.pseudotime"]
 
@@ -68,6 +68,8 @@ JOBS = {
     "tl.compare": lambda adata: hl.tl.compare(
         adata, "condition", control="0", sample_key="sample", pseudotime_key="hopland_pseudotime"
     ),
+    "get.comparison": lambda adata: hl.get.comparison(adata, "genes"),
+    "pl.compare": drawn(hl.pl.compare),
     "tl.roughness_test": lambda adata: hl.tl.roughness_test(adata, "hopland_pseudotime"),
     "tl.project": lambda adata: hl.tl.project(adata, adata),
     "get.interactions": hl.get.interactions,
@@ -181,6 +183,20 @@ def by_lineages():
         yield from (row | {"lineages": column} for row in measured)
 
 
+def by_batches():
+    jobs = {
+        "tl.chn_fit": lambda adata: hl.tl.chn_fit(adata, "time", batch_key="batch"),
+        "tl.delorean": lambda adata: hl.tl.delorean(adata, "time", batch_key="batch"),
+        "tl.pseudotime": hl.tl.pseudotime,
+        "tl.gene_trends": hl.tl.gene_trends,
+    }
+    for n_batches in (2, 20, 200):
+        adata = simulation(30_000)
+        adata.obs["batch"] = pd.Categorical(np.arange(adata.n_obs) % n_batches)
+        for name, job in jobs.items():
+            yield {"job": name, "batches": f"{n_batches} batches"} | measure(job, adata)
+
+
 def first_calls():
     with tempfile.TemporaryDirectory() as empty:
         caches = {"MPLCONFIGDIR": empty, "NUMBA_CACHE_DIR": empty, "PYTHONPYCACHEPREFIX": empty, "MPLBACKEND": "agg"}
@@ -250,6 +266,8 @@ def main():
         publish("performance", "By number of genes", table(pd.DataFrame(by_genes()), "genes"))
     if whole and "lineages" in options.parts:
         publish("performance", "By number of lineages", table(pd.DataFrame(by_lineages()), "lineages"))
+    if whole and "batches" in options.parts:
+        publish("performance", "By number of batches", table(pd.DataFrame(by_batches()), "batches"))
     if whole and "first" in options.parts:
         publish("performance", "First calls", first_calls())
 
