@@ -29,6 +29,7 @@ PEERS = {
     "CellRank on DPT": (with_ends(peers.cellrank_fates), "cellrank", 10_000),
     "CellRank with moscot": (with_ends(peers.moscot_fates), "moscot", 10_000),
 }
+_REPEATED = 10_000  # cells
 
 
 def measure(job, adata):
@@ -55,8 +56,10 @@ def main(output, warm_up, *files):
         if find_spec(module) is None:
             print(f"{name} is left out, since {sys.executable} has no {module}.")
             continue
-        measure(job, ad.read_h5ad(warm_up))  # Numba's compiling is not held against it; JAX's recurs at each size
+        measure(job, ad.read_h5ad(warm_up))
         for adata in map(ad.read_h5ad, files):
+            if adata.n_obs <= _REPEATED:
+                measure(job, adata.copy())  # Numba and JAX compile again for some sizes, which is not held against it
             if adata.n_obs <= most:
                 results.append({"job": name, "cells": adata.n_obs, "layout": "sparse"} | measure(job, adata))
     Path(output).write_text(json.dumps(results))
