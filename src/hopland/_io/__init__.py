@@ -47,6 +47,7 @@ from ._names import (
     genes_named,
     listing,
     obs_column,
+    one_of,
     shown_names,
     shuffle_by_name,
     unknown,

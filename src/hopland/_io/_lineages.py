@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from .._cells import lineage_members, lineage_weights
 from ._labels import read_labels
-from ._names import as_names, as_stored, computed, listing, unknown
+from ._names import as_names, computed, listing, one_of, unknown
 
 MAX_LINEAGES = 100
 
@@ -29,10 +29,7 @@ class Lineages:
 
     def named(self, names: str | Iterable[str]) -> np.ndarray:
         """Mark one lineage or several."""
-        wanted = [as_stored(str(name), self.names) for name in as_names(names)]
-        for name in wanted:
-            if not name or name not in self.names:
-                raise unknown(name, "the lineages", filter(None, self.names))
+        wanted = [one_of(str(name), list(filter(None, self.names)), "the lineages") for name in as_names(names)]
         return np.isin(self.names, wanted)
 
     def members(self, counted: np.ndarray) -> np.ndarray:

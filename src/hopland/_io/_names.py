@@ -1,6 +1,6 @@
 """Look up what users name: columns, genes, cells and options."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any, TypeAlias
@@ -58,14 +58,17 @@ def without_slashes(name: str) -> str:
     return name.replace("/", "∕").replace("\\", "∖")
 
 
-def as_stored(name: Any, known: Iterable[object]) -> Any:
+def as_stored(name: Any, known: Container[object]) -> Any:
     """Give a fate's name as it is among the `known` ones, so that users may type its slashes. Any other stays."""
-    known = list(known)
-    return (
-        without_slashes(name)
-        if isinstance(name, str) and name not in known and without_slashes(name) in known
-        else name
-    )
+    is_renamed = isinstance(name, str) and name not in known and without_slashes(name) in known
+    return without_slashes(name) if is_renamed else name
+
+
+def one_of(name: Any, known: list[Any], where: str) -> Any:
+    """Give a name as it is among the `known` ones, or refuse it."""
+    if (name := as_stored(name, known)) not in known:
+        raise unknown(name, where, [each for each in known if each != ""])
+    return name
 
 
 def as_mask(values: Any, names: pd.Index) -> np.ndarray | None:
@@ -171,8 +174,5 @@ def _positions(index: pd.Index, names: str | Iterable[str], axis: str) -> np.nda
 def _matches(adata: AnnData, key: str, values: Any) -> np.ndarray:
     column = obs_column(adata, key)
     present = list(column.dropna().unique())
-    wanted = [as_stored(value, present) for value in as_names(values)]
-    for value in wanted:
-        if value not in present:
-            raise unknown(value, f"adata.obs[{key!r}]", present)
+    wanted = [one_of(value, present, f"adata.obs[{key!r}]") for value in as_names(values)]
     return column.isin(wanted).to_numpy()

@@ -54,9 +54,7 @@ def drivers(adata: AnnData, fate: str | None = None, *, gene_symbols: str | None
     """
     record = _io.require(adata, _io.DRIVERS)
     names, stored = list(record["fates"]), record["table"]
-    fate = _io.as_stored(fate, names)
-    if fate is not None and fate not in names:
-        raise _io.unknown(fate, "the fates", names)
+    fate = None if fate is None else _io.one_of(fate, names, "the fates")
     sides = np.array([[", ".join(np.array(names)[side]) for side in branch] for branch in record["sides"]], object)
     branch, side = stored["branch"], stored["side"]
     table = pd.DataFrame(

@@ -126,11 +126,8 @@ def fates(
             panel.set_title("likeliest fate" if color is None else plain(colors.key))
         return finish(axes, show=show, return_fig=return_fig)
 
-    known = list(probabilities.columns)
-    names = known if fates is None else [_io.as_stored(name, known) for name in _io.as_names(fates)]
-    for name in names:
-        if name not in known:
-            raise _io.unknown(name, f"adata.obsm[{key!r}]", known)
+    known, slot = list(probabilities.columns), f"adata.obsm[{key!r}]"
+    names = known if fates is None else [_io.one_of(name, known, slot) for name in _io.as_names(fates)]
     is_small = len(names) > _MAX_LARGE_PANELS
     plane, side = Map.of(adata, basis, MAX_POINTS // (4 if is_small else 1)), height * (0.55 if is_small else 0.8)
     axes = panels(len(names), ax=ax, ncols=ncols, size=(side + 0.9 / np.clip(len(names), 1, ncols), side))

@@ -82,11 +82,8 @@ def trends(
     if genes is None or modules:
         _io.require(adata, key, _io.TRENDS)  # Only the trends come with tests and modules.
     stored = read_profiles(adata, key)
-    names = list(stored.lineages)
-    shown = names if lineages is None else [_io.as_stored(str(name), names) for name in as_list(lineages)]
-    for name in shown:
-        if name not in names:
-            raise _io.unknown(name, f"adata.uns[{key!r}]['lineages']", filter(None, names))
+    names, slot = list(stored.lineages), f"adata.uns[{key!r}]['lineages']"
+    shown = names if lineages is None else [_io.one_of(str(name), names, slot) for name in as_list(lineages)]
     given = None if genes is None else _io.genes_named(adata, genes, gene_symbols)
     if modules:
         axes = _modules(adata, stored, key, shown, given, gene_symbols, ax, ncols)
