@@ -11,26 +11,32 @@ from anndata import AnnData
 from . import _io
 from ._cells import (
     Cells,
+    Moments,
     StageComparison,
     Times,
+    centred_by_stage,
     compare_stages,
     group_moments,
     informative_genes,
+    main_axes,
     most_variable,
+    part_totals,
     sample_in_order,
     share_of_time,
+    unmeasured_genes,
     varying,
     without_batches,
 )
-from ._feedback import warn
-from ._io._design import read_design
+from ._feedback import log, warn
+from ._io._design import Design, read_design
 from ._io._expression import matrix_slot
-from ._numerics import sample_rows
+from ._numerics import Axes, sample_rows
 
 CANDIDATE_GENES = 2000
 _MIN_CELLS = 5
 _SAMPLE_CELLS = 3000
 _CHECKED_CELLS = 100
+_CHECKED_RUNS, _CELLS_PER_RUN = 8, 24
 
 
 @dataclass(frozen=True)
@@ -50,22 +56,26 @@ class Inputs:
     @cached_property
     def ranking(self) -> np.ndarray:
         """Positions of the variable genes, the most informative first. Genes that were asked for do not change it."""
-        stage = np.zeros(len(self.sample), int) if self.times is None else self.times.stage[self.sample_rows]
-        rows, genes = sample_rows(stage, _SAMPLE_CELLS, None), np.flatnonzero(self.variable)
-        return genes[informative_genes(self.sample[rows].take(genes, axis=1), self.of_time[genes])]
+        genes = np.flatnonzero(self.variable)
+        return genes[informative_genes(self._main_axes[0], self.of_time[genes])]
 
     @cached_property
     def stages(self) -> StageComparison:
         """What expression says of the time labels."""
-        if self.times is None:
-            return StageComparison()
-        return compare_stages(self.sample[:_SAMPLE_CELLS], self.times.stage[self.sample_rows[:_SAMPLE_CELLS]])
+        return StageComparison() if self.times is None else compare_stages(*self._main_axes[1:])
+
+    @cached_property
+    def _main_axes(self) -> tuple[Axes, np.ndarray, np.ndarray]:
+        """The axes of the variable genes, and the scores and stages of the cells that they were found from."""
+        stage = np.zeros(len(self.sample), int) if self.times is None else self.times.stage[self.sample_rows]
+        rows = sample_rows(stage, _SAMPLE_CELLS, None)
+        sample = self.sample[rows]
+        return *main_axes(sample if self.variable.all() else sample.compress(self.variable, axis=1)), stage[rows]
 
     def stage_names(self, stages: np.ndarray) -> str:
         """List stages in a message, by their labels."""
         assert self.times is not None and self.preprocessing.time_scale is not None
-        labels = dict(zip(self.preprocessing.time_scale.values, self.preprocessing.time_scale.labels, strict=True))
-        return _io.listing((labels.get(time, f"{time:.4g}") for time in self.times.stage_times[stages]), 20)
+        return _io.listing(self.preprocessing.time_scale.names(self.times.stage_times[stages]), 20)
 
     def best(self, n_genes: int, markers: np.ndarray | None = None, include: np.ndarray | None = None) -> np.ndarray:
         """Choose the positions of `n_genes` genes: all to `include`, then up to half `markers`, then by the ranking."""
@@ -143,9 +153,18 @@ def read_inputs(
     cells = cells if allowed is None else cells.genes(allowed)
     everything, moments = cells.columns, group_moments(cells.matrix, design.group).genes(cells.columns)
     _io.check_finite(cells, moments.within)
+    measured = cells
 
     usable = np.flatnonzero(varying(moments))
     _io.check_enough_genes(len(usable))
+    _check_not_centred(moments.genes(usable), design, layer, time_key)
+    if (
+        batch_key is not None
+        and (unmeasured := unmeasured_genes(moments, design.group_batch, design.group_stage)).any()
+    ):
+        log(f"genes: {unmeasured[usable].sum():,} are left out, since some batch has only zeros for them")
+        usable = usable[~unmeasured[usable]]
+        _io.check_enough_genes(len(usable), "and were measured in all batches")
     variable = usable[most_variable(moments.genes(usable), design.group_stage, n_genes)]
     kept = np.union1d(variable, usable[np.isin(everything[usable], () if include is None else include)])
     rows = sample_in_order(_io.shuffle_by_name(adata), design.group_stage[design.group], n_cells, rng, tilt)
@@ -153,6 +172,7 @@ def read_inputs(
     seen = sample.max(axis=0) > sample.min(axis=0)
     _io.check_enough_genes(seen.sum())
     _io.check_logged(sample, layer)
+    _check_one_total(measured, design, layer)
     cells, moments = cells.genes(kept[seen]), moments.genes(kept[seen])
     sample = sample if seen.all() else sample.compress(seen, axis=1)
     if batch_key is not None:
@@ -176,6 +196,27 @@ def read_inputs(
     return Inputs(
         cells, design.times, moments.mean, np.sqrt(moments.variance), of_time, is_variable, sample, rows, preprocessing
     )
+
+
+def _check_not_centred(moments: Moments, design: Design, layer: str | None, time_key: str | None) -> None:
+    if design.times is not None and centred_by_stage(moments, design.group_stage):
+        raise ValueError(
+            f"Every gene of {matrix_slot(layer)} has nearly the same mean at each time of adata.obs[{time_key!r}]. The "
+            "times were centred, scaled or batch-corrected one by one, which takes away development. Join their counts "
+            "first, then run `sc.pp.normalize_total(adata)` and `sc.pp.log1p(adata)`."
+        )
+
+
+def _check_one_total(cells: Cells, design: Design, layer: str | None) -> None:
+    # A few runs of rows are quick to read from a disk, and they meet each part whether or not the parts were shuffled.
+    starts = np.linspace(0, cells.n_cells, _CHECKED_RUNS, endpoint=False).astype(int)
+    rows = np.unique(np.minimum(starts[:, None] + np.arange(_CELLS_PER_RUN), cells.n_cells - 1))
+    if (totals := part_totals(cells.take(rows), design.batch[rows])) is not None:
+        raise ValueError(
+            f"Parts of {matrix_slot(layer)} were normalised to different totals, from {totals[0]:,.0f} to "
+            f"{totals[-1]:,.0f}, and would pass for different cell types. Give them one `target_sum`:\n"
+            "    adata.X = np.expm1(adata.X)\n    sc.pp.normalize_total(adata)\n    sc.pp.log1p(adata)"
+        )
 
 
 def check_times(inputs: Inputs, *, cyclic: bool = False) -> None:

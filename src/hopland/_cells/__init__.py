@@ -2,7 +2,10 @@
 
 from ._batches import without_batches
 from ._cells import Cells
-from ._genes import informative_genes, most_variable, share_of_time, varying
+from ._counts import log_unit, size_factors, thinned_counts
+from ._cycle import in_cycle
+from ._genes import informative_genes, main_axes, most_variable, share_of_time, varying
+from ._joins import centred_by_stage, part_totals, unmeasured_genes
 from ._lineages import lineage_members, lineage_weights
 from ._moments import Moments, group_moments
 from ._sampling import sample_in_order

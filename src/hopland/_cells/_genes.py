@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 from scipy.stats import rankdata
 
-from .._numerics import principal_axes
+from .._numerics import Axes, principal_axes
 from ._moments import Moments
 
 _N_AXES = 20
@@ -37,14 +37,20 @@ def most_variable(moments: Moments, stage: np.ndarray, n_genes: int) -> np.ndarr
     return np.sort(np.lexsort((-log_variance, -rank))[:n_genes])
 
 
-def informative_genes(sample: np.ndarray, of_time: np.ndarray | float = 0.0) -> np.ndarray:
-    """Rank the columns of `sample`, the best first.
+def main_axes(sample: np.ndarray) -> tuple[Axes, np.ndarray]:
+    """Give the principal axes of cells × genes, with each gene in its SDs, and the cells' scores on them."""
+    sd = sample.std(axis=0)
+    standardised = sample / np.where(sd > 0, sd, 1)
+    axes = principal_axes(standardised, _N_AXES)
+    return axes, standardised @ axes.loadings - axes.centre @ axes.loadings
+
+
+def informative_genes(axes: Axes, of_time: np.ndarray | float = 0.0) -> np.ndarray:
+    """Rank the genes of the `main_axes`, the best first.
 
     A gene scores by the share of its variance that it has in common with other genes, plus the share `of_time`.
     Variance alone would favour noisy, highly expressed genes.
     """
-    sd = sample.std(axis=0)
-    axes = principal_axes(sample / np.where(sd > 0, sd, 1), _N_AXES)
     signal = slice(axes.n_signal)
     shared = axes.loadings[:, signal] ** 2 @ np.maximum(axes.variance[signal] - axes.noise, 0)
     return np.argsort(-(shared + of_time), kind="stable")

@@ -6,8 +6,6 @@ import numpy as np
 from scipy.sparse.csgraph import laplacian
 from scipy.spatial.distance import cdist
 
-from .._numerics import principal_axes
-
 _SHUFFLES = 200
 _AXES = 10
 _SHORTER = 0.65  # Another order contradicts the labels if its squared steps sum to less than this share of theirs.
@@ -23,14 +21,13 @@ class StageComparison(NamedTuple):
     better_order: np.ndarray | None = None  # of the stages, if the labels' own makes far larger jumps
 
 
-def compare_stages(sample: np.ndarray, stage: np.ndarray) -> StageComparison:
-    """Compare the stages (−1: none) of cells × genes along the main axes of expression."""
+def compare_stages(scores: np.ndarray, stage: np.ndarray) -> StageComparison:
+    """Compare the stages (−1: none) of cells, from their scores on the main axes of expression."""
     stages = np.unique(stage[stage >= 0])
-    x, members = sample[stage >= 0], stage[stage >= 0] == stages[:, None]
-    if len(x) < 3 * len(stages):
+    scores = scores[stage >= 0, :_AXES]
+    members = stage[stage >= 0] == stages[:, None]
+    if len(scores) < 3 * len(stages):
         return StageComparison()  # With so few cells a stage, the tests have no power.
-    x /= sample.std(axis=0) + 1e-12
-    scores = principal_axes(x, _AXES).scores(x)
     weights = (members / np.sqrt(members.sum(axis=1, keepdims=True))).astype(np.float32)
     # Two lineages that part symmetrically leave the mean where it was, and change only the spread.
     if _is_chance(weights, scores) and _is_chance(weights, np.abs(scores)):

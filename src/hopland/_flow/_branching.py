@@ -15,6 +15,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from ._refits import BRANCH_ERROR, refit_error
+
 Sides: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 
 _STILL_OPEN = 0.3  # θ: a choice is open while the less likely side has about one chance in twelve
@@ -60,7 +62,10 @@ def branch_interval(branch: Branch, draws: np.ndarray, time: np.ndarray, level: 
     evidence = np.resize(both, shape) * (np.resize(undecided, shape) - still_open)
     weights = rng.standard_exponential(shape, np.float32)
     cuts = np.cumsum(weights * evidence, axis=1).argmax(axis=1)
-    lower, upper = np.quantile(time[cuts], [0.5 - level / 2, 0.5 + level / 2])
+    # A refit would also give the cells other pseudotimes.
+    spread = BRANCH_ERROR * refit_error(len(time)) * np.ptp(np.quantile(time, [0.01, 0.99]))
+    times = rng.normal(time[cuts], spread).clip(time[0], time[-1])
+    lower, upper = np.quantile(times, [0.5 - level / 2, 0.5 + level / 2])
     return min(float(lower), branch.time), max(float(upper), branch.time)
 
 

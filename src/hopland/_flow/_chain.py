@@ -5,10 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from .._numerics import kernel_weights, squared_distances, unlocked_property
-from ._transport import transport
+from .._numerics import NEGLIGIBLE, squared_distances, unlocked_property
+from ._transport import attractions, gibbs_kernel
 
 _START = 0.05  # the share of a snapshot's cells, the least far along, that its flux comes from
+_FORWARD = 2.0  # the log odds of a step forward over one back, for a step of the usual length
+_WITHIN_REACH = 1e-6  # A fate is out of reach where its probability is under this share of its mean.
+_BORROWED_CELLS = 30  # from the next stage, so that a stage of few cells is no bottleneck
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Chain:
     """
 
     points: np.ndarray  # landmarks × dimensions
-    noise: float
+    noise: float  # typical squared distance from a cell to its nearest landmark
     pseudotime: np.ndarray  # landmarks
     mass: np.ndarray  # cells at each landmark
     stage_mass: np.ndarray  # stages × landmarks; no stages without times
@@ -35,41 +38,69 @@ class Chain:
 
     @unlocked_property
     def walk(self) -> np.ndarray:
-        """Step to a nearby landmark that is further along, in proportion to its cells. The last steps to an end."""
-        allowed = (self.pseudotime > self.pseudotime[:, None]) & (self.mass > 0)
-        allowed[~allowed.any(axis=1)] = self.absorption.any(axis=1)
-        weights = kernel_weights(np.where(allowed, self.cost, np.inf), self.noise) * allowed * self.mass
+        """Landmarks × landmarks: a random walk that is biased toward later pseudotimes.
+
+        A step from i to j has the weight mⱼ exp(−cᵢⱼ / hᵢ) logistic(k Δt / √hᵢ), with m the cells, c the cost and Δt
+        the gain in pseudotime. The bandwidth hᵢ reaches to the nearest later landmark, so the walk crosses any gap.
+        """
+        cost = self.cost.astype(np.float32)
+        gain = np.subtract(self.pseudotime, self.pseudotime[:, None], dtype=float).astype(np.float32)
+        nearest = np.where((gain > 0) & (self.mass > 0), cost, np.inf).min(axis=1, keepdims=True)
+        bandwidth = (np.where(np.isfinite(nearest), nearest, 0) + np.float32(self.noise)) / 2
+        nearness = np.exp(np.maximum(-cost / bandwidth, NEGLIGIBLE))
+        odds_against = np.exp(np.clip(gain * (-_FORWARD / np.sqrt(bandwidth)), NEGLIGIBLE, -NEGLIGIBLE / 4))
+        weights = nearness / (1 + odds_against) * self.mass
+        weights[np.diag_indices_from(weights)] = 1e-100  # A cell stays only if it has nowhere to go.
         return weights / weights.sum(axis=1, keepdims=True)
 
     @unlocked_property
-    def couplings(self) -> np.ndarray:
-        """Intervals × landmarks × landmarks: how many cells of a stage go where by the next.
+    def kernel(self) -> np.ndarray:
+        """Landmarks × landmarks: how easily transport moves a cell from one to another.
 
-        A lineage that dwindles or ends early has no place for them there, so its surplus is left out.
+        A stage's shares may drift or come from sorting, and transport alone would fill them with cells of other types.
+        So a cell may go only to states that head for fates which the walk can take it to.
         """
-        couplings = np.zeros((len(self.gaps), *self.cost.shape))
-        if not len(self.gaps):
-            return couplings
-        heading = self.absorbed(self.walk)
-        ended = self.stage_mass @ self.absorption / self.stage_mass.sum(axis=1, keepdims=True)
-        for stage, gap in enumerate(self.gaps):
-            lasting = np.minimum((ended[stage + 1] + 1e-9) / (ended[stage] + 1e-9), 1)
-            moving = self.stage_mass[stage] * (heading @ lasting + 1e-9)
-            offspring = moving * np.exp((self.growth - self.growth.max()) * gap)
-            couplings[stage] = moving[:, None] * transport(self.cost, offspring, self.stage_mass[stage + 1])
-        return couplings
+        within_reach = self.heading > _WITHIN_REACH * np.average(self.heading, axis=0, weights=self.mass)
+        return gibbs_kernel(self.cost, within_reach @ self.heading.T > 0.5)
+
+    @unlocked_property
+    def heading(self) -> np.ndarray:
+        """Landmarks × terminal states: where the walk alone ends."""
+        return self.absorbed(self.walk)
+
+    @unlocked_property
+    def targets(self) -> np.ndarray:
+        """Intervals × landmarks: the cells at the end of each, with a few borrowed from the stage after that."""
+        targets = self.stage_mass[1:].copy()
+        targets[:-1] += _BORROWED_CELLS * self.stage_mass[2:] / self.stage_mass[2:].sum(axis=1, keepdims=True)
+        return targets
+
+    @unlocked_property
+    def attraction(self) -> np.ndarray:
+        """Intervals × landmarks: the pull that makes transport fill the targets."""
+        offspring = self.stage_mass[:-1] * np.exp(np.outer(self.gaps, self.growth - self.growth.max()))
+        return attractions(self.kernel, offspring, self.targets, self.stage_mass[1:].sum(axis=1))
+
+    def step(self, interval: int) -> np.ndarray:
+        """Give landmarks × landmarks: where a cell is at the end of an interval. A row is 0 if it can reach no cell."""
+        weights = self.kernel * self.attraction[interval]
+        return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
 
     @unlocked_property
     def transitions(self) -> np.ndarray:
-        """Landmarks × landmarks. The cells that no coupling moves, such as those of the last stage, walk."""
-        moved = self.couplings.sum(axis=0)
-        counts = moved + (np.maximum(self.stage_mass.sum(axis=0) - moved.sum(axis=1), 0) + 1e-3)[:, None] * self.walk
+        """Landmarks × landmarks. The cells that transport does not move, such as those of the last stage, walk."""
+        if not len(self.gaps):
+            return self.walk
+        totals = np.maximum(self.attraction @ self.kernel.T, 1e-250)
+        moved = self.kernel * ((self.stage_mass[:-1] / totals).T @ self.attraction)
+        unmoved = np.maximum(self.stage_mass.sum(axis=0) - moved.sum(axis=1), 0)
+        counts = moved + (unmoved + 1e-3)[:, None] * self.walk
         return counts / counts.sum(axis=1, keepdims=True)
 
     @unlocked_property
     def fate_probabilities(self) -> np.ndarray:
         """Landmarks × terminal states."""
-        return self.absorbed(self.transitions)
+        return self.absorbed(self.transitions) if len(self.gaps) else self.heading
 
     def flux(self) -> np.ndarray:
         """Give the number of cells that take each step: landmarks × landmarks.
@@ -88,7 +119,7 @@ class Chain:
     def resampled(self, rng: np.random.Generator) -> Self:
         """Weigh the cells by the Bayesian bootstrap (Rubin 1981), which makes each count a gamma variate."""
         stage_mass = rng.gamma(self.stage_mass)
-        untimed = rng.gamma(self.mass - self.stage_mass.sum(axis=0))
+        untimed = rng.gamma(np.maximum(self.mass - self.stage_mass.sum(axis=0), 0))
         return replace(self, mass=stage_mass.sum(axis=0) + untimed, stage_mass=stage_mass)
 
     def absorbed(self, transitions: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
-"""The flow of one data set: from its roots, along the chain, to its terminal states."""
+"""The flow of one data set: from its roots, along the chain, to its ends."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,86 +9,85 @@ from .._geodesic import GeodesicPredictor
 from .._numerics import group_means
 from .._states import States
 from ._chain import Chain
-from ._terminals import Peaks
+from ._ends import EndSearch
 
-_CLAIM = 0.2  # of a state's cells that head for a peak, or of a peak's cells that are named
+_CLAIM = 0.2  # of a state's cells that head for an end, or of an end's cells that are named
 
 
 @dataclass(frozen=True)
 class Flow:
-    """The cells' states, where they start and end, and how fast they multiply."""
+    """The fitted model: each landmark's distance from the roots, and the chain to the ends that the cells show."""
 
-    states: States
-    roots: np.ndarray  # rows
-    terminal: np.ndarray  # each cell's terminal state, numbered from 0; −1 for other cells
-    growth: np.ndarray | None = None  # each cell's net rate of division
+    geodesics: GeodesicPredictor
+    chain: Chain
+    side_ends: np.ndarray  # each landmark's probability of being an end too small to be one of the chain's
 
-    @cached_property
-    def peaks(self) -> Peaks:
-        """The search for the ends that the cells themselves show."""
-        return Peaks.of(self.states, self.roots)
+    @classmethod
+    def of(cls, states: States, geodesics: GeodesicPredictor, search: EndSearch, growth: np.ndarray | None) -> Self:
+        """Join the parts. `growth` is each cell's net rate of division."""
+        region = search.regions(search.found().landmarks)
+        chain = Chain(
+            points=states.centroids,
+            noise=states.landmarks.noise,
+            pseudotime=geodesics.order,
+            mass=states.mass,
+            stage_mass=states.stage_mass,
+            gaps=states.gaps,
+            growth=np.zeros(len(region)) if growth is None else states.around_landmarks(growth),
+            absorption=(region[:, None] == np.arange(region.max() + 1)) * 1.0,
+        )
+        return cls(geodesics, chain, search.side_ends())
 
-    def pseudotime(self, rows: np.ndarray) -> np.ndarray:
-        """Give some cells' distance from the roots. It is on flat ground, since the energy is fitted to the flow."""
-        return GeodesicPredictor.fit(self.states, self.roots).predict(self.states.z[rows])
+    def chain_among(self, states: States) -> Chain:
+        """Give the chain among these cells. If they are a subset of the fitted ones, it follows their own numbers."""
+        if np.array_equal(self.chain.mass, states.mass):
+            return self.chain
+        return replace(self.chain, mass=states.mass, stage_mass=states.stage_mass, gaps=states.gaps)
 
-    @cached_property
-    def absorption(self) -> np.ndarray:
-        """Landmarks × terminal states: the probability of stopping at a landmark.
+    def chain_to(self, states: States, terminal: np.ndarray) -> Chain:
+        """Give the chain to terminal states, which are numbered from 0 in `terminal`, with −1 for other cells.
 
-        Users may name all cells of a state or a few. So a landmark absorbs fully if it has as large a share of them
-        as is usual for that state, and a stray label counts for little.
+        It has one more state at the end, for reaching none of them. An end of the flow belongs to the states whose
+        cells head for it. Any other is one that the user left out, and its cells must not be given another's fate.
         """
-        counts = self._counts
-        share = counts / np.maximum(self.states.mass, 1)[:, None]
-        relative = share / ((share * counts).sum(axis=0) / counts.sum(axis=0))
-        return relative / np.maximum(relative.sum(axis=1, keepdims=True), 1)
-
-    @cached_property
-    def chain(self) -> Chain:
-        """The chain to the terminal states, with one more state at the end for reaching none of them.
-
-        The peaks absorb too. A peak belongs to the states whose cells head for it. Any other is an end that the user
-        left out, and its cells must not be given another's fate.
-        """
-        states, found = self.states, self.peaks.find()
-        at_peaks = ((self.peaks.regions(found)[:, None] == np.arange(len(found))) & (states.mass > 0)[:, None]) * 1.0
-        gaps = np.empty(0) if states.times is None else np.diff(states.times.stage_times[states.stages])
-        growth = np.zeros(len(at_peaks)) if self.growth is None else states.around_landmarks(self.growth)
-        points, noise = states.landmarks.points, states.landmarks.noise
-        to_peaks = Chain(points, noise, self.peaks.pseudotime, states.mass, states.stage_mass, gaps, growth, at_peaks)
-
-        heading = to_peaks.absorbed(to_peaks.walk)
-        cells = self.absorption * states.mass[:, None]
+        chain = self.chain_among(states)
+        absorption = absorption_of(states, terminal)
+        ends = chain.absorption
+        heading = chain.heading
+        cells = absorption * states.mass[:, None]
         claims = (heading == heading.max(axis=1, keepdims=True)).T @ cells
-        is_named = at_peaks.T @ cells >= _CLAIM * (states.mass @ at_peaks)[:, None]
+        is_named = ends.T @ cells >= _CLAIM * (states.mass @ ends)[:, None]
         claims *= is_named | (claims >= _CLAIM * cells.sum(axis=0))
         claims = np.column_stack([claims, ~claims.any(axis=1)])
-        unnamed = (1 - self.absorption.sum(axis=1, keepdims=True)) * at_peaks @ (claims / claims.sum(axis=1)[:, None])
-        return replace(to_peaks, absorption=np.pad(self.absorption, [(0, 0), (0, 1)]) + unnamed)
+        unnamed = (1 - absorption.sum(axis=1, keepdims=True)) * ends @ (claims / claims.sum(axis=1, keepdims=True))
+        return replace(chain, absorption=np.pad(absorption, [(0, 0), (0, 1)]) + unnamed)
 
-    def terminal_means(self, sampled: np.ndarray) -> np.ndarray:
-        """Average values of the sampled cells by terminal state. A state with none of them takes its landmarks'."""
-        terminal, n_states = self.terminal[self.states.sample], self._counts.shape[1]
-        means, unsampled = group_means(sampled, terminal + 1, n_states + 1)[1:], ~np.isin(range(n_states), terminal)
-        if unsampled.any():
-            means[unsampled] = (self._counts / self._counts.sum(axis=0)).T[unsampled] @ self.states.smooth(sampled)
-        return means
 
-    def resampled(self, rng: np.random.Generator) -> tuple[Self, np.ndarray]:
-        """Draw the sampled cells with replacement, within their stages. Also give their positions in the sample."""
-        states = self.states
-        stage = np.zeros(len(states.sample)) if states.times is None else states.times.stage[states.sample]
-        drawn = np.empty(len(stage), int)
-        for each in np.unique(stage):
-            drawn[stage == each] = rng.choice(np.flatnonzero(stage == each), np.count_nonzero(stage == each))
-        other = replace(self, states=states.with_sample(states.sample[drawn]))
-        vars(other).update(chain=self.chain.resampled(rng))
-        return other, drawn
+def absorption_of(states: States, terminal: np.ndarray) -> np.ndarray:
+    """Give landmarks × terminal states: the probability of stopping at a landmark.
 
-    @cached_property
-    def _counts(self) -> np.ndarray:
-        named = self.terminal >= 0
-        counts = np.zeros((len(self.states.mass), self.terminal.max() + 1))
-        np.add.at(counts, (self.states.landmark[named], self.terminal[named]), 1)
-        return counts
+    Users may name all cells of a state or a few. So a landmark absorbs fully if it has as large a share of them as is
+    usual for that state, and a stray label counts for little.
+    """
+    counts = _terminal_counts(states, terminal)
+    share = counts / np.maximum(states.mass, 1)[:, None]
+    relative = share / ((share * counts).sum(axis=0) / counts.sum(axis=0))
+    return relative / np.maximum(relative.sum(axis=1, keepdims=True), 1)
+
+
+def terminal_means(states: States, terminal: np.ndarray, sampled: np.ndarray) -> np.ndarray:
+    """Average values of the sampled cells by terminal state. A state with none of them takes its landmarks'."""
+    n_states = terminal.max() + 1
+    means = group_means(sampled, terminal[states.sample] + 1, n_states + 1)[1:]
+    unsampled = ~np.isin(range(n_states), terminal[states.sample])
+    if unsampled.any():
+        counts = _terminal_counts(states, terminal)[:, unsampled]
+        means[unsampled] = (counts / counts.sum(axis=0)).T @ states.smooth(sampled)
+    return means
+
+
+def _terminal_counts(states: States, terminal: np.ndarray) -> np.ndarray:
+    named = terminal >= 0
+    counts = np.zeros((len(states.mass), terminal.max() + 1))
+    np.add.at(counts, (states.landmark[named], terminal[named]), 1)
+    return counts

@@ -1,28 +1,48 @@
-"""Entropic optimal transport between two distributions over the landmarks."""
+"""Entropic optimal transport between samples of cells on the landmarks.
+
+The plan π from one capture time to the next minimises
+
+    ⟨π, cost⟩ + ε KL(π) + ε n KL(πᵀ1 | target)   under π1 = source.
+
+The last term is the log likelihood of the target's n cells, so a small sample binds the plan only loosely. The solution
+has the form πᵢⱼ = uᵢ Kᵢⱼ vⱼ, with K = exp(−cost / ε). It is found by Sinkhorn's scaling (Chizat et al. 2018), as in
+Waddington-OT (Schiebinger et al. 2019).
+"""
 
 import numpy as np
 
-_BLUR = 0.05  # ε, over the mean cost
-_RIGIDITY = 50.0  # the penalty on missing the target's masses, over ε
-_TOLERANCE = 1e-3
+_BLUR = 0.05  # ε, over the total variance of the cells, which is 1 in the state space
+_TOLERANCE = 1e-3  # the share of the cells that one more step would send elsewhere
 _MAX_STEPS = 300
+_TINY = 1e-100  # Products of two such numbers are still ordinary floats.
 
 
-def transport(cost: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Give where each landmark's mass goes: landmarks × landmarks, with rows that sum to 1, or 0 without mass.
+def gibbs_kernel(cost: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """Give K, which is 0 for a move that is not `allowed`."""
+    return np.exp(np.maximum(cost / -_BLUR, np.log(_TINY)), dtype=float) * allowed
 
-    The plan π minimises ⟨π, cost⟩ + ε KL(π) + λ KL(πᵀ1 | target) under π1 = source. It is found by Sinkhorn's
-    scaling (Chizat et al. 2018), as in Waddington-OT (Schiebinger et al. 2019).
+
+def attractions(kernel: np.ndarray, sources: np.ndarray, targets: np.ndarray, n_cells: np.ndarray) -> np.ndarray:
+    """Solve all intervals at once, and give v: intervals × landmarks, like the `sources` and the `targets`.
+
+    A cell at i then goes to j in proportion to Kᵢⱼ vⱼ. Cells that can reach no target are left out, and so are targets
+    that no cell can reach.
     """
-    rows, columns = source > 0, target > 0
-    source, target, part = source[rows] / source.sum(), target[columns] / target.sum(), cost[np.ix_(rows, columns)]
-    blur = _BLUR * (source @ part @ target) + 1e-12
-    kernel = np.exp(np.maximum((part.min(axis=1, keepdims=True) - part) / blur, -200)) * target
-    scaling = np.ones(len(target))
+    sources = _shares(sources * (targets @ kernel.T > 0))
+    targets = _shares(targets * (sources @ kernel > 0))
+    rigidity = (n_cells / (n_cells + 1))[:, None]
+    attraction = targets
+    arrived = np.zeros_like(targets)
     for _ in range(_MAX_STEPS):
-        before, scaling = scaling, (target / (source / (kernel @ scaling) @ kernel)) ** (_RIGIDITY / (_RIGIDITY + 1))
-        if np.ptp(np.log(scaling / before)) < _TOLERANCE:
+        supply = sources / (attraction @ kernel.T + _TINY**3) @ kernel
+        before = arrived
+        arrived = supply * attraction
+        if np.abs(arrived - before).sum(axis=1).max() < _TOLERANCE:
             break
-    plan = np.zeros_like(cost)
-    plan[np.ix_(rows, columns)] = kernel * scaling / (kernel @ scaling)[:, None]
-    return plan
+        attraction = targets * np.maximum(supply, _TINY**2) ** -rigidity
+        attraction = np.maximum(_shares(attraction), _TINY * targets)
+    return attraction
+
+
+def _shares(masses: np.ndarray) -> np.ndarray:
+    return masses / (masses.sum(axis=1, keepdims=True) + _TINY**3)

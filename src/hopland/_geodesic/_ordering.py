@@ -4,6 +4,7 @@ Path length in a neighbour graph approximates geodesic distance, as in Isomap (T
 as height, that is the pseudotime of HopLand (Guo and Zheng 2017).
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ import scipy.sparse as sp
 
 from .._states import SHORTEST_EDGE, States, spanning_tree
 from ._calibration import Calibration
-from ._predictor import GeodesicPredictor
+from ._predictor import GeodesicPredictor, starts_in_first_stage
+from ._stage_order import in_stage_order
 
 
 class Geodesics(NamedTuple):
@@ -22,10 +24,21 @@ class Geodesics(NamedTuple):
     calibration: Calibration
 
 
-def order_cells(states: States, roots: np.ndarray, height: np.ndarray) -> Geodesics:
+def order_cells(states: States, roots: np.ndarray, height: np.ndarray | None = None) -> Geodesics:
     """Measure from the cells `roots`, over ground with the given `height` at each cell."""
     predictor = GeodesicPredictor.fit(states, roots, height)
-    travelled = states.cells.gather(predictor.predict)
+    travelled = np.empty(len(states.z), np.float32)
+
+    def stage_medians(distance: np.ndarray) -> np.ndarray:
+        assert states.times is not None
+        travelled[:] = states.cells.gather(replace(predictor, distance=distance).predict)
+        return np.array([np.median(travelled[states.times.stage == stage]) for stage in states.stages])
+
+    if starts_in_first_stage(states, roots):
+        # The landmarks are in order already, but cells are averages of several.
+        predictor = replace(predictor, distance=in_stage_order(predictor.distance, states.stage_mass, stage_medians))
+    else:
+        travelled[:] = states.cells.gather(predictor.predict)
     calibration = Calibration.fit(travelled, float(predictor.distance.max()), states.times)
     return Geodesics(calibration.apply(travelled), predictor, calibration)
 

@@ -5,7 +5,6 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 
 from .._numerics import thinned
 from .._states import States
-from ._predictor import CLOCK_STRETCH
 
 _CANDIDATES = 100
 _RIDGE = 0.75  # in stages
@@ -17,7 +16,7 @@ def origins(states: States) -> list[np.ndarray]:
     assert states.times is not None
     first, stage = np.flatnonzero(states.times.stage == states.stages[0]), states.mean_stage
     early = stage < np.median(stage[states.landmark[first]]) + _RIDGE
-    piece = connected_components(states.landmarks.graph(1) * np.outer(early, early) > 0)[1][states.landmark[first]]
+    piece = connected_components(states.landmarks.graph() * np.outer(early, early) > 0)[1][states.landmark[first]]
     large = np.flatnonzero(np.bincount(piece, early[states.landmark[first]]) >= _LEAST_ORIGIN * len(first))
     return [first[piece == each] for each in large] if len(large) > 1 else [first]
 
@@ -38,7 +37,7 @@ def far_end(states: States, group: np.ndarray) -> int:
     landmarks, sources = states.landmarks, states.landmark[candidates]
     outside = np.bincount(states.landmark, ~inside | inside.all(), len(states.mass))
     if outside @ landmarks.beyond_gaps(sources) < outside.sum():
-        length = dijkstra(landmarks.graph(CLOCK_STRETCH), indices=sources) @ outside
+        length = dijkstra(landmarks.graph(), indices=sources) @ outside
         # Landmarks may coincide, and rounding must not decide between them.
         return int(candidates[(length >= (1 - 1e-4) * length.max()).argmax()])
     # Every path out crosses a gap, and where that was bridged is chance. The group's main axis should point across it.

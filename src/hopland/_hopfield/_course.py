@@ -7,7 +7,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.stats import rankdata
 
-from .._flow import Chain, Flow
+from .._flow import Chain, Flow, terminal_means
 from .._numerics import squared_distances, thinned
 from .._states import States
 from ._losses import MEAN_WEIGHT, Basins, Paths
@@ -33,9 +33,9 @@ class Course:
     progress: np.ndarray  # their ranks in pseudotime, with mean 0 and length 1
 
     @classmethod
-    def of(cls, x: np.ndarray, flow: Flow) -> Self:
+    def of(cls, x: np.ndarray, states: States, flow: Flow, terminal: np.ndarray) -> Self:
         """Describe the flow's sampled cells × genes."""
-        states, chain = flow.states, flow.chain
+        chain = flow.chain_among(states)
         profiles, landmark = states.smooth(x), states.landmark[states.sample]
         if len(chain.gaps):
             time_unit = float(max(chain.gaps.mean(), chain.gaps.max() / 2))
@@ -43,14 +43,14 @@ class Course:
         else:
             time_unit, paths = 1 / _UNTIMED_INTERVALS, _walked(x, states, chain, profiles)
         residuals = x[:3000] - profiles[landmark[:3000]]
-        ranks = rankdata(flow.pseudotime(states.sample[:_RANKED_CELLS]))
+        ranks = rankdata(flow.geodesics.predict(states.z[states.sample[:_RANKED_CELLS]]))
         ranks -= ranks.mean()
         return cls(
             profiles=profiles,
             mass=chain.mass,
             measurement_noise=residuals.std(axis=0) + 1e-6,
             paths=paths,
-            basins=_basins(flow.terminal_means(x), residuals),
+            basins=_basins(terminal_means(states, terminal, x), residuals),
             time_unit=time_unit,
             ranked=x[:_RANKED_CELLS],
             progress=ranks / (np.linalg.norm(ranks) + 1e-12),
@@ -77,11 +77,13 @@ def _transported(x: np.ndarray, states: States, chain: Chain, profiles: np.ndarr
     members = [np.flatnonzero(stage == each) for each in states.stages]
     times = np.r_[0, chain.gaps.cumsum()]
     spline = PchipInterpolator(times, [x[rows].mean(axis=0) for rows in members])
+    steps = [chain.step(interval) for interval in range(len(chain.gaps))]
     starts, expected = [], []
-    for rows, coupling, time, gap in zip(members, chain.couplings, times, chain.gaps, strict=False):
+    for rows, step, time, gap in zip(members, steps, times, chain.gaps, strict=False):
         rows = _spread_over(rows, states.z[states.sample[rows], 0], _MOVING_CELLS // len(chain.gaps))
         landmark = states.landmark[states.sample[rows]]
-        before, after = profiles[landmark], coupling[landmark] @ profiles / coupling[landmark].sum(axis=1)[:, None]
+        before = profiles[landmark]
+        after = step[landmark] @ profiles + (1 - step[landmark].sum(axis=1, keepdims=True)) * before
         straight = before + fraction[:, None, None] * (after - before)
         expected.append(straight - straight.mean(axis=1, keepdims=True) + spline(time + fraction * gap)[:, None])
         starts.append(x[rows] - x[rows].mean(axis=0) + spline(time))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._flow import Flow
+from .._states import States
 from ._course import Course
 from ._fit import fit_dynamics
 from ._network import Network
@@ -32,9 +33,17 @@ class Training:
         """Expression in SDs from the mean."""
         return ((x - self.centre) / self.scale).astype(np.float32)
 
-    def fit(self, sample: np.ndarray, flow: Flow, xp: ModuleType = np, min_steps: int = 0) -> Trained:
+    def fit(
+        self,
+        sample: np.ndarray,
+        states: States,
+        flow: Flow,
+        terminal: np.ndarray,
+        xp: ModuleType = np,
+        min_steps: int = 0,
+    ) -> Trained:
         """Fit a network to the flow's sampled cells × genes."""
-        course = Course.of(self.standardise(sample), flow)
+        course = Course.of(self.standardise(sample), states, flow, terminal)
         dynamics, loss = fit_dynamics(course, self._edge_scale(), xp, min_steps)
         return Trained(Network.from_standardised(dynamics, self.centre, self.scale, course.time_unit), loss)
 

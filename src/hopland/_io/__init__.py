@@ -12,6 +12,7 @@ from ._keys import (
     DRIVERS,
     ENERGY,
     FATES,
+    FLOW,
     GROWTH,
     LANDSCAPE,
     OUTLIER,
@@ -62,4 +63,4 @@ from ._network import (
 )
 from ._preprocessing import Preprocessing, read_preprocessing, transform, transform_times
 from ._records import Record, has, read, read_slot, require, same_result
-from ._store import Result, check_key, write
+from ._store import Result, check_key, is_stored, write

@@ -3,6 +3,7 @@
 CHOSEN_GENES = "hopland_genes"
 GROWTH = "hopland_growth"
 STATES = "hopland_states"
+FLOW = "hopland_flow"
 COORDINATES = "X_hopland"
 TERMINAL = "hopland_terminal"
 TERMINAL_FOUND = "hopland_terminal_found"
@@ -28,8 +29,9 @@ OUTLIER = "hopland_outlier"
 CALLS = {
     CHOSEN_GENES: "hl.pp.select_genes(adata)",
     GROWTH: "hl.pp.growth_rates(adata, proliferation, apoptosis)",
-    STATES: "hl.tl.chn_fit(adata, time_key)",
-    TERMINAL: "hl.tl.terminal_states(adata, time_key)",
+    STATES: "hl.tl.flow(adata, time_key)",
+    FLOW: "hl.tl.flow(adata, time_key)",
+    TERMINAL: "hl.tl.flow(adata, time_key)",
     CHN: "hl.tl.chn_fit(adata, time_key)",
     STABILITY: "hl.tl.edge_stability(adata)",
     VELOCITY: "hl.tl.velocity(adata)",

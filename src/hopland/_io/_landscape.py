@@ -40,6 +40,8 @@ def read_embedding(adata: AnnData, basis: str) -> np.ndarray:
 def read_attractors(adata: AnnData, model: Landscape, fates_key: str = FATES) -> dict[str, np.ndarray]:
     """Place the stable state of each fate on the map."""
     record = require(adata, fates_key, FATES)
+    if "states" not in record:
+        raise ValueError("These fates were found before the network, so they have no valleys. Run `hl.tl.fates` again.")
     return dict(zip(map(str, record["names"]), model.locate(record.decode("states", np.ndarray)), strict=True))
 
 

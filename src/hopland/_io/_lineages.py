@@ -1,7 +1,7 @@
 """Which lineage each cell belongs to, from labels or from fate probabilities."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,9 @@ import pandas as pd
 from anndata import AnnData
 
 from .._cells import lineage_members, lineage_weights
+from ._keys import fate_column
 from ._labels import read_labels
-from ._names import as_names, computed, listing, one_of, unknown
+from ._names import as_names, computed, listing, obs_column, one_of, unknown
 
 MAX_LINEAGES = 100
 
@@ -21,6 +22,7 @@ class Lineages:
 
     names: np.ndarray
     probability: np.ndarray  # cells × lineages
+    belongs: np.ndarray | bool = True  # false for a cell that is known to be of none of them
 
     def aligned(self, names: np.ndarray) -> np.ndarray:
         """Give the probabilities of the named lineages. A cell of none of them is shared."""
@@ -35,12 +37,12 @@ class Lineages:
     def members(self, counted: np.ndarray) -> np.ndarray:
         """Mark the `counted` cells that each set of `weights` is tested in."""
         if len(self.names) == 1:
-            return counted[:, None]
-        return np.c_[counted, lineage_members(self.probability) & counted[:, None]]
+            return (counted & self.belongs)[:, None]
+        return np.c_[counted, lineage_members(self.probability) & (counted & self.belongs)[:, None]]
 
     def weights(self, counted: np.ndarray) -> np.ndarray:
         """Weigh the `counted` cells: first all alike, then for each of several lineages, with 1 for shared cells."""
-        relative = lineage_weights(self.probability) * counted[:, None]
+        relative = lineage_weights(self.probability) * (counted & self.belongs)[:, None]
         if not (present := relative.any(axis=0)).all():
             raise ValueError(f"No cell of lineage {listing(self.names[~present])} has a pseudotime. Remove its cells.")
         return relative if len(self.names) == 1 else np.c_[counted, relative]
@@ -51,12 +53,14 @@ def read_lineages(adata: AnnData, lineage_key: str | None) -> Lineages:
     if lineage_key is None:
         return _lineages([], np.zeros((adata.n_obs, 0)))
     if lineage_key in adata.obsm:
-        return _from_matrix(computed(adata.obsm[lineage_key]), lineage_key)
+        lineages = _from_matrix(computed(adata.obsm[lineage_key]), lineage_key)
+        return _without_strays(adata, lineages, fate_column(lineage_key, "unassigned"))
     if lineage_key not in adata.obs.columns:
         raise unknown(lineage_key, "adata.obs or adata.obsm", [*adata.obs.columns, *adata.obsm])
     labels = read_labels(adata, lineage_key)
     _check_count(labels.categories, f"adata.obs[{lineage_key!r}]")
-    return _lineages(labels.categories, labels.codes[:, None] == np.arange(len(labels.categories)))
+    lineages = _lineages(labels.categories, labels.codes[:, None] == np.arange(len(labels.categories)))
+    return _without_strays(adata, lineages, f"{lineage_key}_unassigned")
 
 
 def query_lineages(query: AnnData, lineage_key: str | None, obsm: Mapping[str, Any]) -> Lineages:
@@ -64,6 +68,13 @@ def query_lineages(query: AnnData, lineage_key: str | None, obsm: Mapping[str, A
     if lineage_key is not None and lineage_key in obsm:
         return _from_matrix(obsm[lineage_key], lineage_key)
     return read_lineages(query, lineage_key if lineage_key in [*query.obsm, *query.obs.columns] else None)
+
+
+def _without_strays(adata: AnnData, lineages: Lineages, column: str) -> Lineages:
+    """Leave out the cells that `tl.fates` gave no fate. Their flat probabilities would count in every lineage."""
+    if column not in adata.obs.columns or not pd.api.types.is_float_dtype(unassigned := obs_column(adata, column)):
+        return lineages
+    return replace(lineages, belongs=~(unassigned.to_numpy() > 0.5))
 
 
 def _from_matrix(entry: Any, key: str) -> Lineages:

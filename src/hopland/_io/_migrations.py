@@ -7,10 +7,10 @@ import numpy as np
 
 from .._delorean import Axis, CapturePrior, Noise
 from .._states import Embedding
-from ._keys import CALLS, CHN, DELOREAN, FATES, LANDSCAPE, PSEUDOTIME, TRENDS
+from ._keys import CALLS, CHN, DELOREAN, FATES, LANDSCAPE, PSEUDOTIME, TERMINAL, TRENDS
 from ._names import computed
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # Format 1 does not name the tool. The first of these fields that a record has gives it away.
 _TOOL_BY_FIELD = {
@@ -37,11 +37,28 @@ def dependencies(record: Mapping[str, Any]) -> set[str]:
 
 def migrated(record: Mapping[str, Any]) -> Mapping[str, Any]:
     """Give a record of any format in the current one."""
-    if record["format_version"] == FORMAT_VERSION:
+    version = int(record["format_version"])
+    if version == FORMAT_VERSION:
         return record
     tool = tool_of("", record)
-    upgrade = {PSEUDOTIME: _pseudotime, FATES: _fates, DELOREAN: _delorean}.get(str(tool), dict)
-    return {**upgrade(record), "tool": tool, "format_version": FORMAT_VERSION}
+    upgrades = {1: {PSEUDOTIME: _pseudotime, FATES: _fates, DELOREAN: _delorean}, 2: {TERMINAL: _terminal_states}}
+    upgrade = upgrades[version].get(str(tool), dict)
+    return migrated({**upgrade(record), "tool": tool, "format_version": version + 1})
+
+
+def root_and_growth(uns: Mapping[str, Any]) -> tuple[np.ndarray | None, str | None]:
+    """Give the root and the `growth_key` of a fit that stored no flow.
+
+    The published fit has the root that it was given. Format 2 kept these with the terminal states and the network.
+    """
+    network = computed(uns.get(CHN, {}))
+    with_roots = [record for record in (computed(uns.get(TERMINAL, {})), network) if record.get("root_given")]
+    return with_roots[0]["roots"] if with_roots else network.get("root"), network.get("growth_key")
+
+
+def _terminal_states(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 2 noted only that the user had chosen the states, not how."""
+    return {**record, "source": TERMINAL} if record["chosen"] else dict(record)
 
 
 def _pseudotime(record: Mapping[str, Any]) -> dict[str, Any]:

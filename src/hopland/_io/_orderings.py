@@ -55,9 +55,10 @@ def read_ordering(adata: AnnData, key: str, period: float | None = None) -> Orde
         period = period or require(adata, step).get("period")
         preprocessing = read_preprocessing(adata, step)
         return Ordering(values, preprocessing, vars(preprocessing), period, has_prior=True, genes=preprocessing.genes)
-    if key in keys_of(adata, PSEUDOTIME) and has(adata, CHN):
-        preprocessing = read_preprocessing(adata, CHN)
-        return Ordering(values, preprocessing, vars(preprocessing), period, genes=_genes_of_states(adata, key))
+    if key in keys_of(adata, PSEUDOTIME) and (fits := _fits_behind(adata, key)):
+        genes = np.concatenate([fit.genes for fit in fits])
+        is_from_embedding = has(adata, STATES) and read_state_model(adata).use_rep is not None
+        return Ordering(values, fits[0], vars(fits[0]), period, genes=None if is_from_embedding else genes)
     # A query was read in its reference's layer, but its batches may be new.
     layers = require(adata, PROJECTION).get("layers", {}) if has(adata, PROJECTION) else {}
     return Ordering(values, None, {"layer": layers.get(key)}, period)
@@ -66,6 +67,7 @@ def read_ordering(adata: AnnData, key: str, period: float | None = None) -> Orde
 def default_time_key(adata: AnnData, ordering: Ordering) -> str | None:
     """Name the capture times: those of the pseudotime's fit, else of any fit, else of the reference of a projection."""
     keys = [ordering.follow("time_key", None)]
+    keys += [read_state_model(adata).preprocessing.time_key] if has(adata, STATES) else []
     keys += [read_preprocessing(adata, step).time_key for tool in (CHN, DELOREAN) for step in keys_of(adata, tool)]
     keys += [require(adata, step).get("time_key") for step in keys_of(adata, PROJECTION)]
     return next((str(key) for key in keys if key in adata.obs.columns), None)
@@ -81,13 +83,11 @@ def capture_times(adata: AnnData, preprocessing: Preprocessing) -> Times:
     return times
 
 
-def _genes_of_states(adata: AnnData, key: str) -> np.ndarray | None:
-    """Name the genes behind a HopLand pseudotime: the network's, and the many more of any state space."""
-    modelled = read_preprocessing(adata, CHN).genes
-    if STATES not in require(adata, key).get("built_on", ()):
-        return modelled
-    states = read_state_model(adata)
-    return np.r_[modelled, states.preprocessing.genes] if states.use_rep is None else None
+def _fits_behind(adata: AnnData, key: str) -> list[Preprocessing]:
+    """List how the fits behind a HopLand pseudotime read the cells: the state space, the network or both."""
+    built_on = require(adata, key).get("built_on", ())
+    fits = [read_state_model(adata).preprocessing] if STATES in built_on and has(adata, STATES) else []
+    return fits + ([read_preprocessing(adata, CHN)] if CHN in built_on and has(adata, CHN) else [])
 
 
 def _explain_absence(adata: AnnData, key: str) -> None:

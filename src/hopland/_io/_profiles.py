@@ -12,6 +12,7 @@ from ._orderings import default_ordering
 from ._records import has, keys_of, read_slot, require
 
 _BY_LINEAGE = "_by_lineage"
+TREND_MEASURES = ("pvalue", "fdr", "peak", "amplitude", "onset")
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def damaged(step: str, cause: str) -> ValueError:
 
 def same_result(one: AnnData, other: AnnData, step: str) -> bool:
     """Whether two objects hold one and the same run of a step, as a subset and its parent do."""
-    return _equal(computed(one.uns.get(step)), computed(other.uns.get(step)))
+    return equal(computed(one.uns.get(step)), computed(other.uns.get(step)))
 
 
 def encode(value: Any) -> Any:
@@ -130,7 +130,8 @@ def _call(step: str) -> str:
     return CALLS.get(step, f"the tool with key_added={step!r}")
 
 
-def _equal(one: Any, other: Any) -> bool:
+def equal(one: Any, other: Any) -> bool:
+    """Whether two stored values are the same."""
     if isinstance(one, Mapping) and isinstance(other, Mapping):
-        return one.keys() == other.keys() and all(_equal(one[key], other[key]) for key in one)
+        return one.keys() == other.keys() and all(equal(one[key], other[key]) for key in one)
     return np.array_equal(one, other, equal_nan=np.asarray(one).dtype.kind == np.asarray(other).dtype.kind == "f")

@@ -8,9 +8,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._cells import Times
-from ._keys import CHN, PSEUDOTIME, TERMINAL
+from ._keys import CHN, FLOW, PSEUDOTIME, TERMINAL
 from ._names import CellNames, UnknownNameError, cells_named, computed
-from ._records import has, require
 
 _MAX_ROOTS = 200
 _HOW = "Pass `root=` a cell's name, a list of names or `{column: value}`"
@@ -32,20 +31,12 @@ def root_groups(adata: AnnData, root: CellNames | None, times: Times | None) -> 
     return [rows] if kind.max() >= _MAX_ROOTS else [rows[kind == each] for each in range(kind.max() + 1)]
 
 
-def stored_roots(adata: AnnData) -> tuple[list[str], bool]:
-    """Name the cells at which the flow started, and say whether the user chose them."""
-    for step in (TERMINAL, CHN):
-        if has(adata, step) and "roots" in (record := require(adata, step)):
-            return list(record["roots"]), bool(record["root_given"])
-    return [], False
-
-
 def note_iroot(adata: AnnData) -> dict[str, Any] | None:
     """Record which cell `uns["iroot"]` points at: subsetting or sorting the cells leaves the number behind."""
     position = _position(adata)
     if position is None:
         return None
-    for step in (PSEUDOTIME, CHN, TERMINAL):
+    for step in (PSEUDOTIME, CHN, FLOW, TERMINAL):
         record = adata.uns.get(step)
         note = computed(record.get("iroot")) if isinstance(record, Mapping) else None
         if note is not None and note["position"] == position:
@@ -65,7 +56,7 @@ def _position(adata: AnnData) -> int | None:
 def _iroot(adata: AnnData) -> int:
     if "iroot" not in adata.uns:
         raise ValueError(
-            f"There is no root. {_HOW}, set adata.uns['iroot'], or give `hl.tl.chn_fit` a `time_key` "
+            f"There is no root. {_HOW}, set adata.uns['iroot'], or give `hl.tl.flow` a `time_key` "
             "to start at the earliest time."
         )
     note = note_iroot(adata)

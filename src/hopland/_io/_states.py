@@ -8,12 +8,12 @@ import scipy.sparse as sp
 from anndata import AnnData
 
 from .._cells import Cells
-from .._states import Landmarks, States, StateSpace
-from ._keys import COORDINATES, STATES
+from .._states import Landmarks, StateSpace
+from ._keys import STATES
+from ._labels import read_labels
 from ._names import computed, unknown
 from ._preprocessing import Preprocessing
 from ._records import read
-from ._store import Result
 
 _MAX_DIMENSIONS = 1000
 
@@ -28,6 +28,8 @@ class StateModel:
     space: StateSpace
     landmarks: Landmarks
     return_time: float | None  # from which on the cells are back in their first state, and count as unlabelled
+    condition_key: str | None = None
+    conditions: np.ndarray | None = None  # the names of those that have an offset
 
 
 def read_state_model(adata: AnnData) -> StateModel:
@@ -35,9 +37,11 @@ def read_state_model(adata: AnnData) -> StateModel:
     return read(adata, STATES, "model", StateModel)
 
 
-def states_result(model: StateModel, states: States) -> Result:
-    """Make what is stored."""
-    return Result(STATES, {"model": model}, {"obsm": {COORDINATES: states.z}})
+def condition_codes(adata: AnnData, key: str | None, conditions: np.ndarray | None) -> np.ndarray | None:
+    """Give each cell's position among the `conditions` of a fit, or −1. None if there are no conditions."""
+    if key is None or conditions is None or key not in adata.obs.columns:
+        return None
+    return np.asarray(read_labels(adata, key).set_categories(conditions).codes, int)
 
 
 def representation(adata: AnnData, use_rep: str) -> Cells:

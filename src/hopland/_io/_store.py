@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -12,7 +13,7 @@ from ._keys import CALLS, CHN, DELOREAN, LANDSCAPE, PROJECTION
 from ._lazy import computed, load_tables
 from ._migrations import FORMAT_VERSION, dependencies, tool_of
 from ._names import listing
-from ._records import encode, has, is_record
+from ._records import encode, equal, has, is_record, read_slot, require
 
 _SLOTS = ("obs", "var", "obsm", "varm", "obsp", "varp", "layers")
 
@@ -55,6 +56,43 @@ def write(adata: AnnData, *results: Result, outdates: Iterable[str] = (), copy: 
     return adata if copy else None
 
 
+def is_stored(adata: AnnData, result: Result) -> bool:
+    """Whether this very result is there already, so that writing it would only clear what was built on it."""
+    if not has(adata, result.step) or not equal(computed(adata.uns[result.step]), _record(result)):
+        return False
+    return all(
+        name in _entries(adata, slot) and equal(np.asarray(computed(getattr(adata, slot)[name])), values)
+        for slot, entries in result.slots.items()
+        for name, values in entries.items()
+    )
+
+
+def stored_result(adata: AnnData, step: str) -> Result:
+    """Read a step's record and entries back, in the current format, so that they can be written again."""
+    record = require(adata, step)
+    slots = {
+        slot: {name: read_slot(adata, step, slot, name) for name in record["slots"][slot] if name in names}
+        for slot, owned in _owned(adata, step).items()
+        if (names := owned & _entries(adata, slot))
+    }
+    columns = [name for name in slots.get("obs", ()) if f"{name}_colors" in adata.uns]
+    colors = {name: list(computed(adata.uns[f"{name}_colors"])) for name in columns}
+    return Result(step, record, slots, sorted(dependencies(record)), tool_of(step, record), colors)
+
+
+def dependants(adata: AnnData, steps: Sequence[str]) -> list[str]:
+    """List those of the `steps` that are stored and all that was built on them, each after what it was built on."""
+    found = [step for step in steps if has(adata, step)]
+    for step in found:
+        written = {step}.union(*_owned(adata, step).values())
+        found += [
+            other
+            for other in adata.uns
+            if has(adata, other) and other not in found and written & dependencies(adata.uns[other])
+        ]
+    return found
+
+
 def check_key(adata: AnnData, key: str, tool: str, **slots: Iterable[str]) -> None:
     """Refuse a `key_added` that files cannot hold, or whose results would replace the user's data or another tool's.
 
@@ -88,7 +126,11 @@ def _store(adata: AnnData, result: Result) -> None:
         for name, values in entries.items():
             getattr(adata, slot)[name] = values
     adata.uns.update({f"{name}_colors": encode(colors) for name, colors in result.colors.items()})
-    adata.uns[result.step] = encode(result.record) | {
+    adata.uns[result.step] = _record(result)
+
+
+def _record(result: Result) -> dict[str, Any]:
+    return encode(result.record) | {
         "format_version": FORMAT_VERSION,
         "tool": result.tool or result.step,
         "built_on": encode(list(result.built_on)),

@@ -8,14 +8,13 @@ import pandas as pd
 from anndata import AnnData
 from anndata.utils import make_index_unique
 
+from .._flow import MAX_ENDS
 from ._keys import TERMINAL, TERMINAL_FOUND
 from ._labels import read_labels
 from ._names import CellNames, cells_named, listing, without_slashes
 from ._records import has, require
 
 TerminalStates: TypeAlias = str | Mapping[str, CellNames]
-
-MAX_STATES = 100
 
 
 def given_terminals(adata: AnnData, terminal_states: TerminalStates) -> pd.Categorical:
@@ -38,21 +37,27 @@ def given_terminals(adata: AnnData, terminal_states: TerminalStates) -> pd.Categ
         labels = pd.Categorical.from_codes(codes, make_index_unique(pd.Index(map(str, terminal_states))))
     else:
         raise ValueError("`terminal_states` must be `{name: cells}` or a column of adata.obs.")
-    if (n_states := len(labels.categories)) > MAX_STATES:
-        raise ValueError(f"There are {n_states:,} `terminal_states`, and the limit is {MAX_STATES}. Merge some.")
+    if (n_states := len(labels.categories)) > MAX_ENDS:
+        raise ValueError(f"There are {n_states:,} `terminal_states`, and the limit is {MAX_ENDS}. Merge some.")
     return labels
 
 
-def users_terminals(adata: AnnData) -> pd.Categorical | None:
-    """Read `obs["hopland_terminal"]` if the user made, chose or edited it, rather than a fit finding it."""
+def is_edited(adata: AnnData) -> bool:
+    """Whether the user made or changed `obs["hopland_terminal"]`. Joining fitted objects does not count."""
     if TERMINAL not in adata.obs.columns:
-        return None
+        return False
+    if TERMINAL_FOUND not in adata.obs.columns:
+        return True
     labels = read_labels(adata, TERMINAL)
-    if has(adata, TERMINAL) and not require(adata, TERMINAL)["chosen"] and TERMINAL_FOUND in adata.obs.columns:
-        found = read_labels(adata, TERMINAL_FOUND)
-        if list(found.categories) == list(labels.categories) and np.array_equal(found.codes, labels.codes):
-            return None
-    return given_terminals(adata, TERMINAL)
+    found = read_labels(adata, TERMINAL_FOUND)
+    return list(found.categories) != list(labels.categories) or not np.array_equal(found.codes, labels.codes)
+
+
+def is_users(adata: AnnData) -> bool:
+    """Whether the user edited, gave, counted or named the terminal states."""
+    if TERMINAL in adata.obs.columns and has(adata, TERMINAL):
+        return is_edited(adata) or not {"source", "n_states", "name_by"}.isdisjoint(require(adata, TERMINAL))
+    return is_edited(adata)
 
 
 def storable(names: Iterable[object]) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +57,17 @@ class TimeScale:
         known |= self._extended(new) if new else {}
         return np.array([*(known.get(str(label), np.nan) for label in labels), np.nan])[codes]
 
+    def value(self, label: object) -> float:
+        """Give the time of one label or number, or NaN if it cannot be read."""
+        if isinstance(label, Real):
+            return float(label)
+        return float(self.read(pd.Series([label]))[0] if len(self.labels) else pd.to_numeric(label, errors="coerce"))
+
+    def names(self, times: np.ndarray) -> list[str]:
+        """Give the label of each time, or else the number."""
+        labels = dict(zip(self.values, self.labels, strict=True))
+        return [labels.get(time, f"{time:.4g}") for time in times]
+
     def _extended(self, new: list[str]) -> dict[str, float]:
         try:
             values, unit, _ = _as_numbers([*self.labels, *new])
@@ -76,6 +88,11 @@ class _Reading(NamedTuple):
 
 class _UnreadableError(Exception):
     """The labels have no single reading as numbers; the message says why."""
+
+
+def in_seconds(unit: str) -> float | None:
+    """Give the length of a unit, or None if it is no unit of time."""
+    return _SECONDS.get(unit)
 
 
 def parse_times(column: pd.Series) -> tuple[np.ndarray, TimeScale]:

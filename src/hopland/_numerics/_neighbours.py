@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.neighbors import NearestNeighbors
 
 from ._arrays import NEGLIGIBLE
 
@@ -21,8 +20,18 @@ def squared_distances(points: np.ndarray, references: np.ndarray) -> np.ndarray:
 
 def nearest(points: np.ndarray, references: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Distances to, and indices of, each point's `k` nearest references, nearest first."""
-    search = NearestNeighbors(n_neighbors=min(k, len(references)), algorithm="brute")
-    return search.fit(references).kneighbors(points)
+    k = min(k, len(references))
+    parts = []
+    for start in range(0, len(points), _TILE // 4):
+        squared = squared_distances(points[start : start + _TILE // 4], references)
+        # Finding the k-th distance alone is much quicker than finding the k indices.
+        limit = np.partition(squared, k - 1, axis=1)[:, k - 1, None]
+        row, column = np.nonzero(squared <= limit)
+        order = np.lexsort([squared[row, column], row])
+        indices = column[order][np.searchsorted(row, np.arange(len(squared)))[:, None] + np.arange(k)]
+        parts.append((np.sqrt(np.take_along_axis(squared, indices, axis=1)), indices))
+    distances, indices = zip(*parts, strict=True)
+    return np.concatenate(distances), np.concatenate(indices)
 
 
 def closest(points: np.ndarray, references: np.ndarray) -> np.ndarray:

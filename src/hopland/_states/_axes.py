@@ -13,12 +13,12 @@ _LOCAL_AXES = 3
 _LOCAL_MARGIN = 1.15
 
 
-def signal_axes(x: np.ndarray, per_cell: np.ndarray, per_gene: np.ndarray) -> np.ndarray:
+def signal_axes(x: np.ndarray, per_cell: np.ndarray, per_gene: np.ndarray, *, locally: bool = True) -> np.ndarray:
     """Give genes × axes of per_cell ∘ x ∘ per_gene, scaled so that noise has a variance of about 1 along each.
 
     The first are the principal axes above the Marchenko–Pastur edge, each shrunk by its share of noise. A rare
-    lineage has too little variance to show among them, but stands out among its neighbours. So the principal axes
-    that each cluster of cells has left are added.
+    lineage has too little variance to show among them, but stands out among its neighbours. So `locally`, the
+    principal axes that each cluster of cells has left are added.
     """
 
     def centred(rows: np.ndarray | slice) -> np.ndarray:
@@ -38,7 +38,7 @@ def signal_axes(x: np.ndarray, per_cell: np.ndarray, per_gene: np.ndarray) -> np
     del sample
     n_clusters = min(len(x) // _CELLS_PER_CLUSTER, _MAX_CLUSTERS)
     local = [loadings[:, :0]]
-    if n_clusters >= 3 and n_genes > 2 * _MAX_AXES:
+    if locally and n_clusters >= 3 and n_genes > 2 * _MAX_AXES:
         clusters = k_means(x @ (per_gene[:, None] * loadings) * per_cell, n_clusters)
         local += [_local_axes(centred(rows[:_LOCAL_CELLS]), loadings) for rows in clusters if len(rows) >= 20]
     # Several clusters may find one axis.

@@ -32,9 +32,9 @@ class Clock:
         # A higher cut than rounding needs keeps the weights small enough for float32.
         kept = variance > 1e-3
         basis = directions[:, kept] / np.sqrt(variance[kept])
-        per_gene = _LINEAR_WEIGHT / np.sqrt(len(genes))
-        features = np.hstack([_kernel(z, centres) @ basis, per_gene * scaled[:, genes]])
-        weights, offset = regress(features, (times - times.mean()) / times.std())
+        per_gene = _LINEAR_WEIGHT / len(genes) ** 0.5
+        features = np.hstack([_kernel(z, centres) @ basis.astype(z.dtype), per_gene * scaled[:, genes]])
+        weights, offset = regress(features, ((times - times.mean()) / times.std()).astype(features.dtype))
         slopes = np.zeros(scaled.shape[1], np.float32)
         slopes[genes] = per_gene * weights[basis.shape[1] :]
         return cls(centres, (basis @ weights[: basis.shape[1]]).astype(np.float32), slopes, float(offset))

@@ -1,6 +1,8 @@
 """The map from expression to the coordinates of a cell's state."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import call
 from typing import Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from ._axes import signal_axes
 
 _CEILING = 6.0  # in SDs; one burst of a rare gene should not make a state
 _LEAST_VARIANCE = 0.6  # of the noise
+_FEWEST_GENES = 5  # Fewer have no library size, and no directions to spare as noise.
 _FILTER_CELLS = 4000
 _FILTER_CLUSTERS = 10
 
@@ -35,6 +38,8 @@ class Embedding:
     @classmethod
     def fit(cls, x: np.ndarray) -> Self:
         """Fit to shuffled, distinct cells × genes. They get a total variance of 1."""
+        if x.shape[1] < _FEWEST_GENES:
+            return cls.given(x)
         sd = x.std(axis=0)
         scale, ceiling = np.divide(1, sd, out=np.zeros_like(sd), where=sd > 0), x.mean(axis=0) + _CEILING * sd
         bare = replace(cls.linear(np.empty((len(sd), 0))), floor=x.min(axis=0), ceiling=ceiling, scale=scale)
@@ -43,8 +48,12 @@ class Embedding:
         lengths = _lengths(scaled, softening)
         # Pareto scaling lies halfway between raw and unit variance, so neither a few high genes nor many rare decide.
         pareto = np.sqrt(sd / sd.max())
-        views = [(np.ones_like(lengths), pareto), (1 / lengths, np.ones_like(pareto))]
-        level_axes, profile_axes = in_threads(lambda view: signal_axes(scaled, *view), views, "Embedding")
+        # A rare state's markers are rarely seen, and stand out in the profile, so only that view is searched locally.
+        views = [
+            partial(signal_axes, scaled, np.ones_like(lengths), pareto, locally=False),
+            partial(signal_axes, scaled, 1 / lengths, np.ones_like(pareto), locally=True),
+        ]
+        level_axes, profile_axes = in_threads(call, views, "Embedding")
         levels, profiles = scaled @ level_axes, scaled @ profile_axes / lengths
         balance = np.sqrt(levels.var(axis=0).sum() / max(profiles.var(axis=0).sum(), 1e-6))
         both = np.hstack([levels, balance * profiles]).astype(float)

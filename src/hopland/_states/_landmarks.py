@@ -12,11 +12,12 @@ from .._numerics import closest, group_means, nearest
 from ._gaps import find_gaps
 from ._graph import measured, neighbour_edges, spanning_tree
 
-_LANDMARKS = 512
+_FEWEST_LANDMARKS, _MOST_LANDMARKS = 256, 512
+_CELLS_PER_LANDMARK = 20
 _EDGES = 1.7  # per landmark, over the square root of their number
 _SHIFTS = 2
 _LEAST_NEIGHBOURS, _RAREST = 25, 0.003
-_CLOCK_STRETCH = 4.0  # in the choice of edges, so that paths do not jump between early and late states that look alike
+_CLOCK_STRETCH = 6.0  # With capture times, most of a path's length is the time that it takes.
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,11 @@ class Landmarks:
         zigzag.
         """
         points = z
-        if len(z) > _LANDMARKS:
+        n_landmarks = int(np.clip(len(z) // _CELLS_PER_LANDMARK, _FEWEST_LANDMARKS, _MOST_LANDMARKS))
+        if len(z) > n_landmarks:
             # scikit-learn would convert float32 again for each seed.
-            seed = closest(z, z[kmeans_plusplus(z.astype(float), _LANDMARKS, random_state=0, n_local_trials=1)[1]])
-            points = group_means(z, seed, _LANDMARKS)[np.unique(seed)]
+            seed = closest(z, z[kmeans_plusplus(z.astype(float), n_landmarks, random_state=0, n_local_trials=1)[1]])
+            points = group_means(z, seed, n_landmarks)[np.unique(seed)]
         for _ in range(_SHIFTS):
             neighbours = z[nearest(points, z, n_neighbours(len(z)))[1]]
             points = neighbours.mean(axis=1)
@@ -60,12 +62,12 @@ class Landmarks:
         """Dimensions without the clock."""
         return self.points.shape[1] - self.has_clock
 
-    def graph(self, clock_stretch: float, height: np.ndarray | None = None) -> sp.csr_array:
+    def graph(self, height: np.ndarray | None = None) -> sp.csr_array:
         """Measure the edges, with the clock stretched and over ground of the given `height` at each landmark.
 
         Height does not choose the edges, or unrelated states of equal height would become neighbours.
         """
-        terrain = _stretched(self.points, clock_stretch if self.has_clock else 1)
+        terrain = _stretched(self.points, _CLOCK_STRETCH if self.has_clock else 1)
         return measured(self.edges, terrain if height is None else np.column_stack([terrain, height]))
 
     def beyond_gaps(self, sources: np.ndarray) -> np.ndarray:

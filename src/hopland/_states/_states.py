@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
-from .._cells import Cells, Times
-from .._numerics import closest, nearest
+from .._cells import Cells, Times, sample_in_order
+from .._numerics import closest, distinct_rows, group_means, nearest
 from ._landmarks import Landmarks, n_neighbours
 
 SAMPLE_CELLS = 15_000  # so that a population of 0.5% has cells enough to show its own axis
@@ -23,6 +23,18 @@ class States:
     times: Times | None
     sample: np.ndarray  # rows of distinct cells, in an order that ignores the order of the rows
     landmarks: Landmarks
+
+    @classmethod
+    def of(cls, z: np.ndarray, times: Times | None, order: np.ndarray, landmarks: Landmarks) -> Self:
+        """Draw the sample from the rows in the given `order`."""
+        stage = np.zeros(len(z), int) if times is None else times.stage
+        rows = sample_in_order(order, stage, SAMPLE_CELLS, None, SAMPLE_TILT)
+        return cls(z, times, rows[distinct_rows(z[rows], stage[rows])], landmarks)
+
+    @property
+    def n_averaged(self) -> int:
+        """The number of cells that an average around a landmark takes."""
+        return n_neighbours(len(self.sample))
 
     @cached_property
     def cells(self) -> Cells:
@@ -40,6 +52,12 @@ class States:
         return np.bincount(self.landmark, minlength=len(self.landmarks.points))
 
     @cached_property
+    def centroids(self) -> np.ndarray:
+        """The mean state of each landmark's cells. Unlike the landmark, it is not drawn toward dense regions."""
+        means = group_means(self.z, self.landmark, len(self.mass))
+        return np.where(self.mass[:, None] > 0, means, self.landmarks.points)
+
+    @cached_property
     def stages(self) -> np.ndarray:
         """The stages that have cells."""
         return np.empty(0, int) if self.times is None else np.unique(self.times.stage[self.times.known])
@@ -54,6 +72,11 @@ class States:
         ]
         return np.array(counts, float)
 
+    @property
+    def gaps(self) -> np.ndarray:
+        """The time from each stage to the next."""
+        return np.empty(0) if self.times is None else np.diff(self.times.stage_times[self.stages])
+
     @cached_property
     def mean_stage(self) -> np.ndarray:
         """The mean rank of the stages of the cells around each landmark. Where none has a time, it is the last."""
@@ -65,7 +88,7 @@ class States:
     @cached_property
     def vicinity(self) -> np.ndarray:
         """Landmarks × the nearest cells, as positions in the sample. Resampling needs more than a landmark averages."""
-        return nearest(self.landmarks.points, self.z[self.sample], 3 * n_neighbours(len(self.sample)) // 2)[1]
+        return nearest(self.landmarks.points, self.z[self.sample], 3 * self.n_averaged // 2)[1]
 
     def with_sample(self, rows: np.ndarray) -> Self:
         """Take other rows as the sample. What was worked out from all cells is kept."""
@@ -76,21 +99,27 @@ class States:
     def smooth(self, sampled: np.ndarray, copies: np.ndarray | None = None) -> np.ndarray:
         """Average values of the sampled cells around each landmark, with so many `copies` of each cell."""
         counts = np.ones(self.vicinity.shape, np.float32) if copies is None else copies[self.vicinity]
-        weights = np.diff(counts.cumsum(axis=1).clip(max=n_neighbours(len(self.sample))), prepend=np.float32(0)) + 1e-9
+        weights = np.diff(counts.cumsum(axis=1).clip(max=self.n_averaged), prepend=np.float32(0)) + 1e-9
         weights /= weights.sum(axis=1, keepdims=True)
         pointers = np.arange(len(weights) + 1) * weights.shape[1]
         return sp.csr_array((weights.ravel(), self.vicinity.ravel(), pointers), (len(weights), len(sampled))) @ sampled
+
+    def stage_medians(self, values: np.ndarray) -> np.ndarray:
+        """Give the median of the landmarks' `values` over the cells of each stage."""
+        return np.array([np.quantile(values, 0.5, weights=mass, method="inverted_cdf") for mass in self.stage_mass])
 
     def around_landmarks(self, values: np.ndarray) -> np.ndarray:
         """Average a value that every cell has around each landmark."""
         return self.smooth(values[self.sample])
 
+    def redrawn(self, rng: np.random.Generator) -> np.ndarray:
+        """Draw positions in the sample with replacement, within their stages."""
+        stage = np.zeros(len(self.sample)) if self.times is None else self.times.stage[self.sample]
+        drawn = np.empty(len(stage), int)
+        for each in np.unique(stage):
+            drawn[stage == each] = rng.choice(np.flatnonzero(stage == each), np.count_nonzero(stage == each))
+        return drawn
+
     def bootstrap(self, rng: np.random.Generator) -> np.ndarray:
         """Draw the number of copies of each sampled cell."""
         return rng.poisson(size=len(self.sample)).astype(np.float32)
-
-    def resampled_landmarks(self, rng: np.random.Generator) -> Landmarks:
-        """Move the landmarks as a bootstrap sample of the cells would. The edges stay."""
-        z = self.z[self.sample]
-        shift = self.smooth(z, self.bootstrap(rng)) - self.smooth(z)
-        return replace(self.landmarks, points=self.landmarks.points + shift)

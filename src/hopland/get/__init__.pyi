@@ -6,5 +6,7 @@ from ._network import network as network
 from ._perturbation import perturbation as perturbation
 from ._regulation import regulation as regulation
 from ._regulators import regulators as regulators
+from ._relatives import relatives as relatives
 from ._terminal_states import terminal_states as terminal_states
 from ._timing import timing as timing
+from ._transitions import transitions as transitions

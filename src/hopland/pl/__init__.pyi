@@ -9,5 +9,6 @@ from ._perturb import perturb as perturb
 from ._profiles import profiles as profiles
 from ._pseudotime import pseudotime as pseudotime
 from ._terminal_states import terminal_states as terminal_states
+from ._transitions import transitions as transitions
 from ._trends import trends as trends
 from ._weights import weights as weights

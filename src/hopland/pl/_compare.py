@@ -176,6 +176,7 @@ def _gene_curves(
     grid, curves = np.linspace(np.quantile(times, 0.005), np.quantile(times, 0.995), _GRID_POINTS), []
     for gene, values in zip(adata.var_names[columns], x.T, strict=True):
         along = np.isin(lineages.names, _where(record, gene)) if chosen is None else lineages.named(chosen)
+        along |= ~along.any()  # The lineages may have been merged since.
         weights = lineages.probability[rows] @ along
         averages = {name: sample_average(values, times, weights * own, sample, grid) for name, own in members.items()}
         curves.append(("" if along.all() else f" in {shortened(', '.join(lineages.names[along]), 24)}", grid, averages))

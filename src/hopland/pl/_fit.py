@@ -144,9 +144,8 @@ def _draw_fates(ax: Axes, adata: AnnData, key: str) -> None:
 
 
 def _name_stages(ax: Axes, times: np.ndarray, preprocessing: _io.Preprocessing) -> None:
-    scale = preprocessing.time_scale
-    known = {} if scale is None else dict(zip(scale.values, scale.labels, strict=True))
-    labels = [plain(known.get(time, f"{time:.4g}")) for time in times]
+    assert preprocessing.time_scale is not None
+    labels = list(map(plain, preprocessing.time_scale.names(times)))
     ax.set_xticks(range(len(labels)), labels)
     if len(labels) * max(map(len, labels), default=0) > _MAX_LETTERS:
         for label in ax.get_xticklabels():

@@ -5,6 +5,7 @@ from ._delorean import delorean as delorean
 from ._drivers import drivers as drivers
 from ._edge_stability import edge_stability as edge_stability
 from ._fates import fates as fates
+from ._flow import flow as flow
 from ._gene_trends import gene_trends as gene_trends
 from ._landscape import landscape as landscape
 from ._perturb import perturb as perturb

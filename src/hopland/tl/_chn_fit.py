@@ -1,25 +1,27 @@
 """Fit the Hopfield network."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 
 from .. import _inputs, _io
-from .._feedback import log
-from .._flow import Flow
+from .._feedback import log, warn
 from .._hopfield import Network, Training, stage_errors
+from .._io._flow import FlowArguments, stored_arguments
 from .._io._regulation import PriorEdges, Regulation, Regulators, prior_edges, regulator_columns
-from .._io._root import note_iroot, root_groups, stored_roots
-from .._io._terminals import TerminalStates, given_terminals, storable, users_terminals
+from .._io._renaming import replacing_states
+from .._io._root import note_iroot, root_groups
+from .._io._terminals import TerminalStates, given_terminals, is_users
 from .._numerics import Device, Seed, in_threads, most_central, namespace, one_blas_thread
 from .._paper import MAX_GENES, fit_as_published
-from ._flow import find_roots, found_terminals, keeping_colors, read_growth, roots_of_fit, terminal_result
+from ._fitting import current_flow, fit_flow, read_inputs
+from ._placing import check_in_place
 from ._regulation import Regulated
-from ._states import Source, fit_states
+from ._terminals import found_states, given_states
 
 _GENES = 300
 _MAX_GENES = 5_000
@@ -34,6 +36,7 @@ def chn_fit(
     layer: str | None = None,
     mask_var: _io.GeneMask = None,
     batch_key: str | None = None,
+    condition_key: str | None = None,
     use_rep: str | None = None,
     root: _io.CellNames | None = None,
     terminal_states: TerminalStates | None = None,
@@ -48,8 +51,8 @@ def chn_fit(
 ) -> AnnData | None:
     """Fit a continuous Hopfield gene network to the flow of the cells.
 
-    Its energy falls along development and has a valley at each terminal state. After
-    :func:`~hopland.tl.terminal_states`, arguments that you leave out follow that call.
+    Its energy falls along development and has a valley at each terminal state. It builds on the stored flow. If there
+    is none, or if you give any of the arguments of :func:`~hopland.tl.flow`, it first fits one from those alone.
 
     Parameters
     ----------
@@ -67,6 +70,8 @@ def chn_fit(
         those of `var["hopland_genes"]`, or else up to 300 informative ones, and the cells' states draw on all genes.
     batch_key
         Column of `obs` with batches, whose offsets are removed here and in every later step.
+    condition_key
+        Column of `obs` with conditions, which then share one set of states.
     use_rep
         An embedding in `obsm`, such as `"X_scVI"`, to take the cells' states from, here and in later steps.
     root
@@ -111,7 +116,7 @@ def chn_fit(
     `uns["chn"]`
         `"loss"` at each step, the fit of each of the `"stages"`, and the `"recipe"` with the `"dropped_genes"`.
     `obs["hopland_terminal"]`, `obsm["X_hopland"]`
-        As from :func:`~hopland.tl.terminal_states`, unless `method="paper"`.
+        As from :func:`~hopland.tl.flow`, unless `method="paper"`.
 
     Examples
     --------
@@ -125,7 +130,17 @@ def chn_fit(
     if not 0 <= prior_strength <= 1:
         raise ValueError(f"`prior_strength` must be between 0 and 1, not {prior_strength!r}.")
     rng, xp = np.random.default_rng(rng), namespace(device)
-    source = Source.given(adata, time_key, layer, batch_key, use_rep, mask_var)
+    arguments = FlowArguments.of(
+        adata,
+        mask_var,
+        time_key=time_key,
+        root=root,
+        growth_key=growth_key,
+        batch_key=batch_key,
+        condition_key=condition_key,
+        use_rep=use_rep,
+        layer=layer,
+    )
     symbols = _io.gene_names(adata, gene_symbols)
     if method == "paper":
         options = {
@@ -133,17 +148,22 @@ def chn_fit(
             "use_rep": use_rep,
             "terminal_states": terminal_states,
             "growth_key": growth_key,
+            "condition_key": condition_key,
             "regulators": regulators,
         }
-        return _fit_as_published(adata, source, mask_var, root, options, rng, copy)
+        return _fit_as_published(adata, arguments, mask_var, options, rng, copy)
 
-    follows = _io.has(adata, _io.TERMINAL) and bool(_io.require(adata, _io.TERMINAL)["leads"])
-    source = source.following(Source.stored(adata)) if follows else source
-    if growth_key is not None:
-        _io.obs_column(adata, growth_key)
-    if growth_key is not None and source.time_key is None:
-        raise ValueError("`growth_key` needs capture times, since growth acts between them. Give `time_key` too.")
-    given = users_terminals(adata) if terminal_states is None else given_terminals(adata, terminal_states)
+    stored = stored_arguments(adata) if _io.has(adata, _io.STATES) else None
+    builds_on_stored = stored is not None and not arguments.given
+    if stored is not None and builds_on_stored:
+        arguments = stored
+        mask_var = None if stored.mask is None else adata.var_names.isin(stored.mask)
+    elif stored is not None and stored.time_key is not None and time_key is None:
+        warn(f"This call fits a new flow from its own arguments, so without the times in {stored.time_key!r}.")
+    if terminal_states is None and is_users(adata):
+        terminal_states = _io.TERMINAL
+    if terminal_states is not None:
+        given_terminals(adata, terminal_states)
     chosen = _io.chosen_genes(adata, mask_var, _MAX_GENES)
     listed = np.empty(0, int) if regulators is None else regulator_columns(adata, regulators, symbols)
     if (n_genes := len(np.union1d(listed, [] if chosen is None else chosen))) > _MAX_GENES:
@@ -151,30 +171,19 @@ def chn_fit(
             f"With the `regulators`, {n_genes:,} genes would be modelled, and the limit is {_MAX_GENES:,}."
         )
     known, sign = (None, None) if prior is None else prior_edges(prior, symbols, adata.var_names)
-    inputs = source.read(adata, np.r_[listed, [] if chosen is None else chosen].astype(int))
-    _inputs.check_times(inputs)
+    inputs = read_inputs(adata, arguments, np.r_[listed, [] if chosen is None else chosen].astype(int))
+    if builds_on_stored:
+        fitted = current_flow(adata, gene_symbols)
+        check_in_place(adata, fitted.model, fitted.states)
+        fitted = replace(fitted, states=fitted.states.with_sample(inputs.sample_rows))
+    else:
+        _inputs.check_times(inputs)
+        fitted = fit_flow(adata, arguments, inputs, gene_symbols)
+    states = fitted.states
+    described = found_states(fitted) if terminal_states is None else given_states(fitted, terminal_states)
+    terminal = np.asarray(described.slots["obs"][_io.TERMINAL].codes, int)
 
-    placed = fit_states(adata, source, inputs)
-    states, root_given = placed.states, root is not None or (follows and stored_roots(adata)[1])
-    roots = roots_of_fit(adata, states) if root is None and root_given else find_roots(adata, states, root)
-    terminal = found_terminals(states, roots) if given is None else np.asarray(given.codes, int)
-    flow = Flow(states, roots, terminal, read_growth(adata, growth_key, states))
-    names = None if given is None else storable(given.categories)
-    described = terminal_result(
-        adata,
-        flow,
-        inputs,
-        names,
-        rng,
-        gene_symbols=gene_symbols,
-        chosen=given is not None,
-        leads=follows,
-        root_given=root_given,
-    )
-    if given is not None and not isinstance(terminal_states, Mapping):
-        described = keeping_colors(adata, described, str(terminal_states or _io.TERMINAL))
-
-    markers = pd.Index(inputs.preprocessing.genes).get_indexer(described.record["markers"].T.ravel())
+    markers = inputs.positions(adata.var_names.get_indexer(described.record["markers"].T.ravel()))
     sources = inputs.positions(listed)
     if regulators is not None and not len(sources):
         raise ValueError("None of the `regulators` varies between cells, or `mask_var` leaves them all out.")
@@ -187,8 +196,12 @@ def chn_fit(
     training = Training(
         modelled.mean, modelled.sd, _modelled_edges(regulation, modelled.preprocessing.genes), prior_strength
     )
-    regulated = Regulated(regulation, inputs.preprocessing.genes, inputs.sample, states, flow.chain)
-    train = partial(training.fit, modelled.sample, flow, xp if device else namespace(inputs.cells.device))
+    regulated = Regulated(
+        regulation, inputs.preprocessing.genes, inputs.sample, states, fitted.flow.chain_among(states)
+    )
+    train = partial(
+        training.fit, modelled.sample, states, fitted.flow, terminal, xp if device else namespace(inputs.cells.device)
+    )
     jobs: list[Callable[[], Any]] = [train, lambda: regulated.estimate]
     (network, loss), estimate = in_threads(lambda job: job(), jobs, "Fitting")
     smoothed, weights = estimate.profiles, estimate.weights
@@ -199,14 +212,15 @@ def chn_fit(
         "method": method,
         "training": training,
         "loss": loss,
-        "growth_key": growth_key,
         "profiles": profiles,
         "regulation": regulation,
     }
     record["spread"] = (smoothed.spread * smoothed.scale)[inputs.positions(modelled.cells.columns)]
-    result = _result(adata, modelled, network, profiles[states.landmark[states.sample]], record, rng, [_io.STATES])
+    result = _result(
+        adata, modelled, network, profiles[states.landmark[states.sample]], record, rng, [_io.STATES, _io.FLOW]
+    )
     result.slots["varp"][_io.REGULATION] = regulated.over_all_genes(weights, weights, adata.var_names)
-    return _io.write(adata, *placed.results, described, result, copy=copy)
+    return _io.write(adata, *replacing_states(adata, fitted.results, described), result, copy=copy)
 
 
 def _modelled_edges(regulation: Regulation, genes: np.ndarray) -> np.ndarray | None:
@@ -221,9 +235,8 @@ def _modelled_edges(regulation: Regulation, genes: np.ndarray) -> np.ndarray | N
 
 def _fit_as_published(
     adata: AnnData,
-    source: Source,
+    arguments: FlowArguments,
     mask_var: _io.GeneMask,
-    root: _io.CellNames | None,
     options: dict[str, Any],
     rng: np.random.Generator,
     copy: bool,
@@ -234,24 +247,24 @@ def _fit_as_published(
             raise ValueError(f'The published fit takes no `{name}`. Leave out `method="paper"`.')
     inputs = _inputs.prepare(
         adata,
-        time_key=source.time_key,
-        layer=source.layer,
+        time_key=arguments.time_key,
+        layer=arguments.layer,
         mask_var=mask_var,
-        batch_key=source.batch_key,
+        batch_key=arguments.batch_key,
         n_genes=_GENES,
         max_genes=MAX_GENES,
         rng=rng,
     )
-    x, groups = inputs.cells.gather(np.asarray), [] if root is None else root_groups(adata, root, None)
+    x = inputs.cells.gather(np.asarray)
+    groups = [] if arguments.root is None else root_groups(adata, arguments.root, None)
     network, loss = fit_as_published(x, None if inputs.times is None else inputs.times.values, rng)
     record = {
         "method": "paper",
         "training": Training(inputs.mean, inputs.sd, None, 0.0),
         "loss": loss,
-        "roots": [adata.obs_names[rows[most_central(x[rows])]] for rows in groups],
-        "root_given": root is not None,
+        "root": [adata.obs_names[rows[most_central(x[rows])]] for rows in groups] or None,
     }
-    outdates = [_io.STATES] + ([_io.TERMINAL] if users_terminals(adata) is None else [])
+    outdates = [_io.STATES] + ([] if is_users(adata) else [_io.TERMINAL])
     result = _result(adata, inputs, network, inputs.sample, record, rng, [])
     return _io.write(adata, result, outdates=outdates, copy=copy)
 

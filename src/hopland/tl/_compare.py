@@ -13,7 +13,7 @@ from .._io._lineages import query_lineages, read_lineages
 from .._io._orderings import default_ordering, default_time_key, read_ordering
 from .._io._records import keys_of
 from .._io._samples import Conditions, determines, read_conditions
-from .._io._states import read_state_model
+from .._io._states import condition_codes, read_state_model
 from .._numerics import indicator, one_blas_thread
 from . import _fates, _pseudotime
 from ._measured import measured
@@ -93,7 +93,7 @@ def compare(
     >>> cultures = {name: hl.datasets.simulated(400, speed=speeds[name], rng=i) for i, name in enumerate(speeds)}
     >>> adata = ad.concat(cultures, label="culture", index_unique="_")
     >>> adata.obs["genotype"] = adata.obs["culture"].str[:2]
-    >>> hl.tl.chn_fit(adata, "time")
+    >>> hl.tl.flow(adata, "time")
     >>> hl.tl.pseudotime(adata)
     >>> hl.tl.fates(adata)
     >>> hl.tl.compare(adata, "genotype", sample_key="culture", control="wt")
@@ -170,7 +170,8 @@ def _states_with_offsets_in(adata: AnnData) -> np.ndarray | None:
     if not _io.has(adata, _io.STATES) or (model := read_state_model(adata)).use_rep is not None:
         return None
     log("the fit evened out the samples, so the cells are placed again with their differences left in")
-    return _io.transform(adata, replace(model.preprocessing, batch_offsets=None)).gather(model.space.transform)
+    cells = _io.transform(adata, replace(model.preprocessing, batch_offsets=None))
+    return model.space.place(cells, condition_codes(adata, model.condition_key, model.conditions))
 
 
 def _check_not_confounded(design: Conditions, batch_keys: list[str]) -> None:
@@ -192,9 +193,9 @@ def _report(
             f"Neither {_io.listing(design.names[1:][~replicated])} nor the control has two samples at any one time, so "
             "there are estimates but no intervals or p-values. If there are replicates, name them with `sample_key`."
         )
-    if time_key is None and not any(_io.has(adata, step) for step in (_io.CHN, _io.DELOREAN)):
+    if time_key is None and not any(_io.has(adata, step) for step in (_io.STATES, _io.CHN, _io.DELOREAN)):
         warn("No capture times are known, so there is no pace. If the cells have any, name them with `time_key`.")
-    if lineage_key is None and _io.has(adata, _io.CHN):
+    if lineage_key is None and any(_io.has(adata, step) for step in (_io.STATES, _io.CHN)):
         warn("There are no fates, so a change of fate would pass for one in genes. Run `hl.tl.fates(adata)` first.")
 
 

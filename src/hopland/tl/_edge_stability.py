@@ -4,13 +4,13 @@ import numpy as np
 from anndata import AnnData
 
 from .. import _inputs, _io
-from .._flow import Flow
 from .._io._edges import has_direction
 from .._io._network import between_genes
 from .._numerics import Device, Seed, in_threads, namespace, one_blas_thread
 from .._paper import fit_as_published
-from ._flow import flow_to
+from ._fitting import current_flow
 from ._regulation import Regulated
+from ._terminals import current_states
 
 _STRONG_SHARE = 0.2
 
@@ -60,25 +60,29 @@ def edge_stability(
     times = _io.transform_times(adata, fit.preprocessing)
     if fit.preprocessing.time_key is not None and (times is None or len(times.stage_times) < 2):
         raise ValueError(f"Fitting again needs two or more of the times in adata.obs[{fit.preprocessing.time_key!r}].")
-    flow = flow_to(adata, None, rng)[0]
-    sample = cells.take(flow.states.sample)
-    _inputs.check_unchanged(adata, flow.states.sample, sample)
+    fitted = current_flow(adata)
+    states = fitted.states
+    terminal = np.asarray(current_states(fitted)[0].codes, int)
+    sample = cells.take(states.sample)
+    _inputs.check_unchanged(adata, states.sample, sample)
 
-    def comes_back(job: tuple[Flow, np.ndarray, np.random.Generator]) -> np.ndarray:
-        resampled, drawn, rng = job
+    def comes_back(rng: np.random.Generator) -> np.ndarray:
+        drawn = states.redrawn(rng)
+        resampled = states.with_sample(states.sample[drawn])
         if fit.method == "paper":
-            captured = None if times is None else times.values[resampled.states.sample]
+            captured = None if times is None else times.values[resampled.sample]
             weights = fit_as_published(sample[drawn], captured, rng)[0].weights
         else:
-            weights = fit.training.fit(sample[drawn], resampled, namespace(device)).network.weights
+            weights = fit.training.fit(
+                sample[drawn], resampled, fitted.flow, terminal, namespace(device)
+            ).network.weights
         strong = np.abs(weights) >= np.quantile(np.abs(weights[weights != 0]), 1 - _STRONG_SHARE)
         return strong & (np.sign(weights) == np.sign(fit.network.weights))
 
-    jobs = [(*flow.resampled(each), each) for each in rng.spawn(n_resamples)]
-    returned = np.divide(sum(in_threads(comes_back, jobs, "Resampling")), n_resamples)
+    returned = np.divide(sum(in_threads(comes_back, rng.spawn(n_resamples), "Resampling")), n_resamples)
     varp = {_io.STABILITY: _io.over_all_genes(returned, cells)}
     if has_direction(adata):
-        regulated = Regulated.read(adata, flow.states, flow.chain)
+        regulated = Regulated.read(adata, states, fitted.flow.chain_among(states))
         weights = between_genes(adata, _io.REGULATION, regulated.genes)[regulated.sources]
         kept = sum(each.weights * weights >= weights**2 / 2 for each in regulated.resamples(n_resamples, rng))
         share = np.divide(kept, n_resamples)

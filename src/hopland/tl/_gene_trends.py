@@ -8,7 +8,7 @@ from .. import _delorean as core
 from .. import _gp, _io, _trends
 from .._io._lineages import read_lineages
 from .._io._orderings import default_ordering, default_time_key, read_ordering
-from .._io._profiles import profile_slots, trend_column
+from .._io._profiles import TREND_MEASURES, profile_slots, trend_column
 from .._io._samples import batch_codes, library_codes, read_samples, read_stages
 from .._numerics import Seed, one_blas_thread
 from ._cross_fitting import cross_fitted
@@ -103,7 +103,7 @@ def gene_trends(
     >>> bool(adata.var.loc["stem_1", "trend_peak"] < adata.var.loc["A_1", "trend_peak_A"])
     True
     """
-    columns = [trend_column(key_added, part) for part in ("pvalue", "fdr", "peak", "amplitude", "onset", "module")]
+    columns = [trend_column(key_added, part) for part in (*TREND_MEASURES, "module")]
     _io.check_key(adata, key_added, _io.TRENDS, var=columns, varm=[key_added])
     _io.check_at_least(1, n_modules=n_modules)
     core.check_durations(length_scale=length_scale, period=period)

@@ -8,14 +8,12 @@ from scipy.spatial import KDTree
 
 from .. import _inputs, _io
 from .._cells import Cells
-from .._geodesic import GeodesicPredictor
 from .._io._landscape import read_embedding, read_landscape
 from .._landscape import Landscape, Posterior, Surface, fit_gplvm, fit_to_embedding
 from .._numerics import Seed, closest, one_blas_thread, sample_rows
 from .._paper import fit_exact_gplvm
 from .._states import States
-from ._flow import roots_of_fit
-from ._states import current_states
+from ._fitting import current_flow
 
 _SAMPLE_CELLS = 1500
 
@@ -91,14 +89,12 @@ def landscape(
         surface = Surface.over(points, lambda at: fit.network.energy(decoder(at)), size=31, margin=0.25)
         height, built_on = fit.network.energy(decoder(points)), [_io.CHN]
     else:
-        _, states, earlier = current_states(adata)
+        fitted = current_flow(adata)
+        states, earlier = fitted.states, fitted.results
         rows = _sample(states, rng)
         expression, z = _io.transform(adata, fit.preprocessing).take(rows), _distinct(states.z[rows])
         _inputs.check_unchanged(adata, rows, expression)
-        if given is None:
-            gplvm = fit_gplvm(z, GeodesicPredictor.fit(states, roots_of_fit(adata, states)).predict(z))
-        else:
-            gplvm = fit_to_embedding(z, given[rows])
+        gplvm = fit_gplvm(z, fitted.flow.geodesics.predict(z)) if given is None else fit_to_embedding(z, given[rows])
         posterior = Posterior.fit(gplvm.gp, gplvm.points, expression, with_trend=given is None)
         encoder, decoder = gplvm.encoder, posterior.decoder
         points = states.cells.gather(encoder) if given is None else given
@@ -114,7 +110,7 @@ def place(query: AnnData, reference: AnnData, z: np.ndarray, key: str) -> np.nda
     """Give the positions (cells × 2) of the query's cells on the reference's landscape. `z` are their states."""
     (model, own_points), record = read_landscape(reference, key), _io.require(reference, key)
     if record.get("encodes_states"):
-        new, known = Cells.of(z), current_states(reference).states.cells
+        new, known = Cells.of(z), Cells.of(np.asarray(_io.read_slot(reference, _io.STATES, "obsm", _io.COORDINATES)))
     else:
         new, known = (_io.transform(adata, _io.read_fit(reference).preprocessing) for adata in (query, reference))
     points = new.gather(model.encoder)

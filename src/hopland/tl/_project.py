@@ -14,7 +14,8 @@ from .._io._names import UnknownNameError
 from .._io._records import keys_of
 from .._numerics import one_blas_thread
 from .._states import Outliers
-from . import _delorean, _fates, _landscape, _pseudotime, _states
+from . import _delorean, _fates, _landscape, _placing, _pseudotime
+from ._fitting import current_flow
 
 Slots: TypeAlias = dict[str, dict[str, Any]]
 
@@ -31,9 +32,10 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
     Parameters
     ----------
     query
-        The new cells, with all genes that the reference's fits model, and any embedding that they used.
+        The new cells, with any embedding that the reference used, and all genes that its network and DeLorean
+        model. Of the genes of its state space, half are enough.
     reference
-        After :func:`~hopland.tl.chn_fit`, :func:`~hopland.tl.delorean` or both, and any later steps.
+        After :func:`~hopland.tl.flow`, :func:`~hopland.tl.chn_fit` or :func:`~hopland.tl.delorean`, and any later steps.
     copy
         Return a new object instead of writing to `query`.
 
@@ -56,25 +58,29 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
     --------
     >>> import hopland as hl
     >>> reference, mutant = hl.datasets.simulated(), hl.datasets.simulated(speed=0.5, rng=1)
-    >>> hl.tl.chn_fit(reference, "time")
+    >>> hl.tl.flow(reference, "time")
     >>> hl.tl.pseudotime(reference)
     >>> hl.tl.project(mutant, reference)
     >>> round(mutant.obs.query("time == 4")["hopland_pseudotime"].median())
     2
     """
     keys = {tool: keys_of(reference, tool) for tool in _TOOLS}
-    fits = keys[_io.CHN] + keys[_io.DELOREAN] or [_io.CHN]
-    fitted = [_io.read_preprocessing(reference, step) for step in fits]
+    models = {step: _io.read_preprocessing(reference, step) for step in keys[_io.CHN] + keys[_io.DELOREAN]}
     load_names(query)
-    for preprocessing in fitted:
-        _check_genes(query, preprocessing)
-    cells = _io.transform(query, fitted[0])
-    _io.check_logged(replace(cells, offsets=None).take(np.arange(min(query.n_obs, 100))), fitted[0].layer)
-    placed = _states.current_states(reference)
-    known = _io.transform(reference, fitted[0]).take(placed.states.sample)
-    _inputs.check_unchanged(reference, placed.states.sample, known)
-    z = _states.place(query, reference, placed)
-    slots: Slots = {"obs": {_io.OUTLIER: cells.gather(Outliers.fit(placed.states, known).flags, z)}, "obsm": {}}
+    for preprocessing in models.values():
+        _check_genes(query, preprocessing, 1.0)
+    fitted = current_flow(reference)
+    states = fitted.states
+    if not models:
+        _check_genes(query, fitted.model.preprocessing, 0.5)
+    # Outliers are judged on the genes that tell the cells apart best, which are those of a model if there is one.
+    judged = next(iter(models.values()), _placing.shared_genes(query, reference, fitted.model.preprocessing))
+    cells = _io.transform(query, judged)
+    _io.check_logged(replace(cells, offsets=None).take(np.arange(min(query.n_obs, 100))), judged.layer)
+    known = _io.transform(reference, judged).take(states.sample)
+    _inputs.check_unchanged(reference, states.sample, known)
+    z = _placing.place(query, reference, fitted.model, states)
+    slots: Slots = {"obs": {_io.OUTLIER: cells.gather(Outliers.fit(states, known).flags, z)}, "obsm": {}}
 
     def place(tool: str, key: str) -> Slots:
         if tool == _io.CHN:
@@ -93,23 +99,23 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
         _io.check_key(query, key, tool, **written)
         for slot, entries in written.items():
             slots[slot] |= entries
-    if keys[_io.CHN] or not _io.has(query, _io.STATES):
+    if _io.has(reference, _io.STATES) or keys[_io.CHN] or not _io.has(query, _io.STATES):
         slots["obsm"][_io.COORDINATES], steps[_io.STATES] = z, _io.STATES
     columns = [column for column in map(_io.fate_column, keys[_io.FATES]) if f"{column}_colors" in reference.uns]
     colors = {column: list(_io.computed(reference.uns[f"{column}_colors"])) for column in columns}
     surfaces = {key: read_surface(reference, key) for key in keys[_io.LANDSCAPE]}
-    layers = {_io.delorean_column(key, "pseudotime"): fitted[fits.index(key)].layer for key in keys[_io.DELOREAN]}
-    layers |= dict.fromkeys(keys[_io.PSEUDOTIME], fitted[0].layer)
-    record = {"keys": list(steps), "surfaces": surfaces, "time_key": fitted[0].time_key, "layers": layers}
+    layers = {_io.delorean_column(key, "pseudotime"): models[key].layer for key in keys[_io.DELOREAN]}
+    layers |= dict.fromkeys(keys[_io.PSEUDOTIME], judged.layer)
+    record = {"keys": list(steps), "surfaces": surfaces, "time_key": judged.time_key, "layers": layers}
     # A model of the query's own would no longer match the values beside it.
     outdates = [step for step in steps if not _io.same_result(query, reference, step)]
-    result = _io.Result(_io.PROJECTION, record, slots, [_io.CHN], colors=colors)
+    result = _io.Result(_io.PROJECTION, record, slots, [_io.CHN, _io.STATES], colors=colors)
     return _io.write(query, result, outdates=outdates, copy=copy)
 
 
-def _check_genes(query: AnnData, preprocessing: _io.Preprocessing) -> None:
+def _check_genes(query: AnnData, preprocessing: _io.Preprocessing, least_share: float) -> None:
     missing = preprocessing.genes[~pd.Index(preprocessing.genes).isin(query.var_names)]
-    if len(missing):
+    if len(missing) > (1 - least_share) * len(preprocessing.genes):
         raise UnknownNameError(
             f"The query lacks {len(missing)} of the {len(preprocessing.genes)} genes that the reference was fitted on: "
             f"{_io.listing(missing)}. Name genes as the reference does, and project before filtering them; or fit "

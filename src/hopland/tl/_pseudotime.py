@@ -9,12 +9,14 @@ from .. import _io
 from .._cells import Cells
 from .._feedback import warn
 from .._geodesic import Calibration, GeodesicPredictor, cell_tree, order_cells
+from .._io._flow import stored_arguments
 from .._io._landscape import read_landscape
-from .._io._root import note_iroot, root_groups, stored_roots
+from .._io._root import note_iroot, root_groups
 from .._numerics import Seed, nearest, one_blas_thread
+from .._states import States
 from . import _landscape
-from ._flow import find_roots
-from ._states import current_states, in_space_of
+from ._fitting import current_flow, find_roots
+from ._placing import in_space_of
 
 
 @one_blas_thread
@@ -30,13 +32,13 @@ def pseudotime(
 ) -> AnnData | None:
     """Measure how far each cell is from the root, along paths that stay where the cells are.
 
-    The paths run through the landmarks of the state space, with the network's energy as height.
-    The result is a stored function of expression, so equal cells get equal values.
+    The paths run through the landmarks of the state space, with the network's energy as height if there is one.
+    The stages keep the order of their labels. The result is a stored function of expression, so equal cells get equal values.
 
     Parameters
     ----------
     adata
-        Cells after :func:`~hopland.tl.chn_fit`, whose states and times this follows.
+        Cells after :func:`~hopland.tl.flow` or :func:`~hopland.tl.chn_fit`, whose states and times this follows.
     root
         A cell's name, or a list of names that are all at the start. `{column: value}` starts at the far end of
         that group, and `{column: [values]}` at the far end of each. More than 200 names count as one group.
@@ -72,7 +74,7 @@ def pseudotime(
     --------
     >>> import hopland as hl
     >>> adata = hl.datasets.simulated()
-    >>> hl.tl.chn_fit(adata, "time")
+    >>> hl.tl.flow(adata, "time")
     >>> hl.tl.pseudotime(adata)
     >>> bool(adata.obs["hopland_pseudotime"].corr(adata.obs["true_time"]) > 0.95)
     True
@@ -80,30 +82,33 @@ def pseudotime(
     tree_key, bridged_key = (_io.pseudotime_slot(key_added, part) for part in ("tree", "bridged"))
     _io.check_key(adata, key_added, _io.PSEUDOTIME, obs=[key_added, bridged_key], obsp=[tree_key])
     _check_options(adata, method, energy_weight)
-    fit, (names, root_given) = _io.read_fit(adata), stored_roots(adata)
-    times = _io.transform_times(adata, fit.preprocessing)
-    root = names if root is None and root_given else root
-    groups = root_groups(adata, root, times)  # for either method, it checks the root before any work is done
+    if root is None and (arguments := stored_arguments(adata)) is not None:
+        root = arguments.root
 
     record: dict[str, Any] = {"method": method, "iroot": note_iroot(adata)}
     earlier: list[_io.Result] = []
     if method == "paper":
         from .._paper._mesh import order_as_published  # igraph takes longer to import than this tool to run
 
-        positions, height = (
-            read_landscape(adata)[1],
-            _io.read_slot(adata, _io.LANDSCAPE, "obs", _io.height_column(_io.LANDSCAPE)),
-        )
-        values, tree, roots = order_as_published(positions, height.to_numpy(), groups)
+        times = _io.transform_times(adata, _io.read_fit(adata).preprocessing)
+        groups = root_groups(adata, root, times)
+        positions = read_landscape(adata)[1]
+        heights = _io.read_slot(adata, _io.LANDSCAPE, "obs", _io.height_column(_io.LANDSCAPE))
+        values, tree, roots = order_as_published(positions, heights.to_numpy(), groups)
         if times is not None and len(times.stage_times) > 1:
             values = times.stage_times[0] + np.ptp(times.stage_times) * values
         bridged, built_on = np.zeros(adata.n_obs, bool), [_io.CHN, _io.LANDSCAPE]
         record |= {"positions": positions, "values": values}
     else:
-        _, states, earlier = current_states(adata)
-        roots = find_roots(adata, states, root)
-        values, predictor, calibration = order_cells(states, roots, _height(adata, fit, energy_weight))
-        bridged, tree, built_on = predictor.bridged[states.landmark], cell_tree(states), [_io.CHN, _io.STATES]
+        fitted = current_flow(adata)
+        states, earlier = fitted.states, fitted.results
+        root_groups(adata, root, states.times)  # Unlike the flow, a pseudotime needs a root.
+        roots = find_roots(adata, states, _default_root(adata, states) if root is None else root)
+        height = _height(adata, energy_weight)
+        values, predictor, calibration = order_cells(states, roots, height)
+        bridged = predictor.bridged[states.landmark]
+        tree = cell_tree(states)
+        built_on = [_io.STATES, _io.FLOW, *([] if height is None else [_io.CHN])]
         record |= {"predictor": predictor, "calibration": calibration}
 
     if bridged.any():
@@ -130,6 +135,14 @@ def place(query: AnnData, reference: AnnData, z: np.ndarray, key: str) -> dict[s
     return {key: values, _io.pseudotime_slot(key, "bridged"): bridged}
 
 
+def _default_root(adata: AnnData, states: States) -> list[str] | None:
+    """Name the roots that the flow found in the first stage, unless they are gone."""
+    if states.times is None or not _io.has(adata, _io.FLOW):
+        return None
+    names = list(_io.require(adata, _io.FLOW)["roots"])
+    return names if adata.obs_names.is_unique and adata.obs_names.isin(names).sum() == len(names) else None
+
+
 def _check_options(adata: AnnData, method: str, energy_weight: float) -> None:
     _io.check_choice("method", method, ("hopland", "paper"))
     if not 0 <= energy_weight < np.inf:
@@ -138,9 +151,11 @@ def _check_options(adata: AnnData, method: str, energy_weight: float) -> None:
         _io.check_published_size(adata)
 
 
-def _height(adata: AnnData, fit: _io.Fit, weight: float) -> np.ndarray:
+def _height(adata: AnnData, weight: float) -> np.ndarray | None:
+    if not _io.has(adata, _io.CHN) or not weight:
+        return None
+    fit = _io.read_fit(adata)
     if fit.method == "paper" and fit.preprocessing.time_key is None:
-        # That network is untrained, and its energy has nothing to do with development.
-        return np.zeros(adata.n_obs)
+        return None  # That network is untrained, and its energy has nothing to do with development.
     energy = _io.read_slot(adata, _io.CHN, "obs", _io.ENERGY).to_numpy()
     return weight * (energy - energy.mean()) / (energy.std() + 1e-30)

@@ -12,13 +12,12 @@ from anndata import AnnData
 
 from .. import _inputs, _io
 from .._feedback import log
-from .._flow import Chain, Flow
+from .._flow import Chain
 from .._io._regulation import Regulation, read_regulation
 from .._numerics import in_threads
 from .._regulation import Profiles, RegulationFit, fit_regulation, sparse_share
 from .._states import States
-from ._flow import found_terminals, roots_of_fit
-from ._states import current_states
+from ._fitting import current_flow
 
 _SOURCES_PER_TARGET = 50
 
@@ -91,11 +90,13 @@ class Regulated:
 
 def chain_of_fates(adata: AnnData, fates_key: str) -> tuple[States, Chain, list[_io.Result]]:
     """Give the states, the chain behind stored fates, and whatever had to be found for them."""
-    record, (_, states, earlier) = _io.require(adata, fates_key, _io.FATES), current_states(adata)
+    record = _io.require(adata, fates_key, _io.FATES)
+    fitted = current_flow(adata)
+    states = fitted.states
     if "chain" in record:
-        return states, record.decode("chain", Chain), earlier
-    # Fates that came without a chain end in the peaks that they are likeliest at, and in their surest cells.
-    probabilities, roots = _io.read_slot(adata, fates_key, "obsm", fates_key).to_numpy(), roots_of_fit(adata, states)
-    terminal = np.where(found_terminals(states, roots) >= 0, probabilities.argmax(axis=1), -1)
+        return states, record.decode("chain", Chain), fitted.results
+    # Fates that came without a chain end in the flow's ends that they are likeliest at, and in their surest cells.
+    probabilities = _io.read_fates(adata, fates_key).to_numpy()
+    terminal = np.where(fitted.flow.chain.absorption[states.landmark].any(axis=1), probabilities.argmax(axis=1), -1)
     terminal[probabilities.argmax(axis=0)] = np.arange(probabilities.shape[1])
-    return states, Flow(states, roots, terminal).chain, earlier
+    return states, fitted.flow.chain_to(states, terminal), fitted.results

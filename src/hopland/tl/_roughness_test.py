@@ -5,7 +5,7 @@ from anndata import AnnData
 
 from .. import _delorean as core
 from .. import _inputs, _io
-from .._cells import informative_genes
+from .._cells import informative_genes, main_axes
 from .._io._orderings import default_ordering, default_time_key, read_ordering
 from .._numerics import Seed, one_blas_thread
 from ._cross_fitting import cross_fitted
@@ -93,7 +93,7 @@ def roughness_test(
     kept = rng.permutation(np.flatnonzero(~np.isnan(ordering.values[inputs.sample_rows])))[:_CELLS]
     rows, x = inputs.sample_rows[kept], inputs.sample[kept]
     varying = np.flatnonzero(np.ptp(x, axis=0) > 0)
-    chosen = np.sort(varying[informative_genes(x[:, varying])[:_GENES]])
+    chosen = np.sort(varying[informative_genes(main_axes(x[:, varying])[0])[:_GENES]])
     x, genes = x.take(chosen, axis=1), inputs.cells.columns[chosen]
     stage = np.zeros(len(rows), int) if inputs.times is None else inputs.times.stage[rows]
 

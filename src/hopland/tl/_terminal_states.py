@@ -1,15 +1,16 @@
 """Find the populations in which development ends."""
 
-import numpy as np
+from dataclasses import replace
+
 from anndata import AnnData
 
 from .. import _inputs, _io
-from .._flow import Flow
-from .._io._root import stored_roots
-from .._io._terminals import MAX_STATES
+from .._flow import MAX_ENDS
+from .._io._flow import FlowArguments, stored_arguments
+from .._io._renaming import renamed_states, replacing_states
 from .._numerics import Seed, one_blas_thread
-from ._flow import find_roots, found_terminals, roots_of_fit, terminal_result
-from ._states import Source, current_states, fit_states
+from ._fitting import current_flow, fit_flow, read_inputs
+from ._terminals import found_states, named_by
 
 
 @one_blas_thread
@@ -30,9 +31,9 @@ def terminal_states(
 ) -> AnnData | None:
     """Find the populations in which development ends, with or without capture times.
 
-    :func:`~hopland.tl.chn_fit` does this itself if need be. Run it first to see the states, with
-    :func:`~hopland.pl.terminal_states`, and to merge, drop, rename or replace them in `obs["hopland_terminal"]`.
-    Arguments that you leave out follow an earlier fit, and a later fit follows those that you give.
+    :func:`~hopland.tl.flow` does this itself. Use this call to name the states, to ask for another number of them, or
+    to undo your edits. It builds on the stored flow. Given any of the flow's arguments, it fits the flow again with
+    those changed.
 
     Parameters
     ----------
@@ -46,7 +47,7 @@ def terminal_states(
     name_by
         Column of `obs` whose labels name and colour the states. By default, each is named after its best marker.
     n_states
-        How many states to take, the most prominent first. By default, the data decide.
+        How many states to take, the best supported first. By default, the data decide.
     layer
         Layer to use instead of `.X`.
     mask_var
@@ -56,24 +57,15 @@ def terminal_states(
     use_rep
         An embedding in `obsm`, such as `"X_scVI"`, to take the cells' states from.
     gene_symbols
-        Column of `var` with the names of the markers that the states are called after.
+        Column of `var` with the symbols by which the cell cycle's genes are known, and the states are named.
     rng
-        Seed or generator for the support. The states and their names do not depend on it.
+        Has no effect, since nothing is drawn at random.
     copy
         Return a new object instead of writing to `adata`.
 
     Returns
     -------
-    `None`, or the copy, with these slots written:
-
-    `obs["hopland_terminal"]`
-        Each cell's terminal state, missing for most cells. You may edit it.
-    `obs["hopland_terminal_found"]`
-        The same, to be left as it is, so that edits can be traced and undone.
-    `uns["hopland_terminal"]`
-        The states' `"names"`, `"support"` and `"markers"`, which :func:`~hopland.get.terminal_states` tabulates.
-    `obsm["X_hopland"]`, `uns["hopland_states"]`
-        The cells' states, and the landmarks among them.
+    `None`, or the copy, with the slots that :func:`~hopland.tl.flow` writes.
 
     Examples
     --------
@@ -85,30 +77,28 @@ def terminal_states(
     """
     if n_states is not None:
         _io.check_at_least(1, n_states=n_states)
-        if n_states > MAX_STATES:
-            raise ValueError(f"`n_states` is {n_states:,}, and the limit is {MAX_STATES}.")
+        if n_states > MAX_ENDS:
+            raise ValueError(f"`n_states` is {n_states:,}, and the limit is {MAX_ENDS}.")
     if name_by is not None:
         _io.obs_column(adata, name_by)
-    earlier = Source.stored(adata)
-    source = Source.given(adata, time_key, layer, batch_key, use_rep, mask_var).following(earlier)
-    inputs = source.read(adata)
-    _inputs.check_times(inputs)
-    is_stored = source == earlier and _io.has(adata, _io.STATES)
-    placed = current_states(adata) if is_stored else fit_states(adata, source, inputs)
-    states = placed.states.with_sample(inputs.sample_rows)
-    root_given = root is not None or stored_roots(adata)[1]
-    roots = roots_of_fit(adata, states) if root is None and root_given else find_roots(adata, states, root)
-    flow = Flow(states, roots, found_terminals(states, roots, n_states))
-    result = terminal_result(
-        adata,
-        flow,
-        inputs,
-        None,
-        np.random.default_rng(rng),
-        name_by=name_by,
-        gene_symbols=gene_symbols,
-        chosen=True,
-        leads=True,
-        root_given=root_given,
-    )
-    return _io.write(adata, *placed.results, result, copy=copy)
+    _io.gene_names(adata, gene_symbols)
+    changes = FlowArguments.of(
+        adata, mask_var, time_key=time_key, root=root, batch_key=batch_key, use_rep=use_rep, layer=layer
+    ).given
+    stored = stored_arguments(adata)
+    if changes or stored is None:
+        arguments = replace(stored or FlowArguments(), **changes)
+        inputs = read_inputs(adata, arguments)
+        _inputs.check_times(inputs)
+        fitted = fit_flow(adata, arguments, inputs, gene_symbols)
+    else:
+        fitted = current_flow(adata, gene_symbols)
+
+    ends = found_states(fitted, n_states)
+    if name_by is not None:
+        labels = ends.slots["obs"][_io.TERMINAL]
+        chain = fitted.flow.chain_to(fitted.states, labels.codes.astype(int))
+        fate = chain.fate_probabilities.argmax(axis=1)[fitted.states.landmark]
+        names, colors = named_by(adata, name_by, labels, fate)
+        ends = renamed_states(ends, dict(zip(labels.categories, names, strict=True)), colors, name_by)
+    return _io.write(adata, *replacing_states(adata, fitted.results, ends), copy=copy)
