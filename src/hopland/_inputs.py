@@ -18,6 +18,7 @@ from ._cells import (
     compare_stages,
     group_moments,
     informative_genes,
+    log_unit,
     main_axes,
     most_variable,
     part_totals,
@@ -36,7 +37,6 @@ CANDIDATE_GENES = 2000
 _MIN_CELLS = 5
 _SAMPLE_CELLS = 3000
 _CHECKED_CELLS = 100
-_CHECKED_RUNS, _CELLS_PER_RUN = 8, 24
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,6 @@ def read_inputs(
     cells = cells if allowed is None else cells.genes(allowed)
     everything, moments = cells.columns, group_moments(cells.matrix, design.group).genes(cells.columns)
     _io.check_finite(cells, moments.within)
-    measured = cells
 
     usable = np.flatnonzero(varying(moments))
     _io.check_enough_genes(len(usable))
@@ -172,7 +171,7 @@ def read_inputs(
     seen = sample.max(axis=0) > sample.min(axis=0)
     _io.check_enough_genes(seen.sum())
     _io.check_logged(sample, layer)
-    _check_one_total(measured, design, layer)
+    _check_one_total(cells, sample, design, layer)
     cells, moments = cells.genes(kept[seen]), moments.genes(kept[seen])
     sample = sample if seen.all() else sample.compress(seen, axis=1)
     if batch_key is not None:
@@ -207,11 +206,9 @@ def _check_not_centred(moments: Moments, design: Design, layer: str | None, time
         )
 
 
-def _check_one_total(cells: Cells, design: Design, layer: str | None) -> None:
-    # A few runs of rows are quick to read from a disk, and they meet each part whether or not the parts were shuffled.
-    starts = np.linspace(0, cells.n_cells, _CHECKED_RUNS, endpoint=False).astype(int)
-    rows = np.unique(np.minimum(starts[:, None] + np.arange(_CELLS_PER_RUN), cells.n_cells - 1))
-    if (totals := part_totals(cells.take(rows), design.batch[rows])) is not None:
+def _check_one_total(cells: Cells, sample: np.ndarray, design: Design, layer: str | None) -> None:
+    unit = log_unit(sample[: _CHECKED_CELLS // 2])
+    if unit is not None and (totals := part_totals(cells, unit, design.batch)) is not None:
         raise ValueError(
             f"Parts of {matrix_slot(layer)} were normalised to different totals, from {totals[0]:,.0f} to "
             f"{totals[-1]:,.0f}, and would pass for different cell types. Give them one `target_sum`:\n"

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from hopland._cells import Moments, group_moments, informative_genes, most_variable, varying
+from hopland._cells import Moments, group_moments, informative_genes, main_axes, most_variable, varying
 
 N_GENES, GENE = 1000, 200
 
@@ -52,7 +52,7 @@ def test_axes_of_noise_add_nothing_to_a_genes_score():
     x = rng.normal(size=(100, 400))
     x[:, :20] += rng.normal(size=(100, 1))
     of_time = np.r_[np.zeros(20), np.full(20, 0.1), np.zeros(360)]
-    assert set(informative_genes(x, of_time)[:40]) == set(range(40))
+    assert set(informative_genes(main_axes(x)[0], of_time)[:40]) == set(range(40))
 
 
 def test_rounding_does_not_make_a_constant_gene_vary():
@@ -65,5 +65,5 @@ def test_a_genes_own_noise_does_not_count_as_shared():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(5000, 100))
     x[:, :4] += rng.normal(size=(5000, 1))  # These four share half of their variance.
-    assert informative_genes(x, 0.5 * (np.arange(100) == 11))[0] == 11
-    assert informative_genes(x, 0.25 * (np.arange(100) == 11))[4] == 11
+    assert informative_genes(main_axes(x)[0], 0.5 * (np.arange(100) == 11))[0] == 11
+    assert informative_genes(main_axes(x)[0], 0.25 * (np.arange(100) == 11))[4] == 11

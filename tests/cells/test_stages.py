@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from hopland._cells import StageComparison, Times, compare_stages
+from hopland._cells import StageComparison, Times, compare_stages, main_axes
 
 
 def compared(centres, *, size=60):
     """Compare stages of `size` cells around `centres` (stages × 2), in 20 genes that mix the two axes."""
     rng, stage = np.random.default_rng(0), np.repeat(np.arange(len(centres)), size)
     state = np.array(centres, float)[stage] + rng.normal(size=(len(stage), 2))
-    return compare_stages(state @ rng.normal(size=(2, 20)) + rng.normal(0, 0.3, (len(stage), 20)), stage)
+    return compare_stages(main_axes(state @ rng.normal(size=(2, 20)) + rng.normal(0, 0.3, (len(stage), 20)))[1], stage)
 
 
 def on_a_line(places):
@@ -27,8 +27,8 @@ def test_labels_that_mean_nothing_are_found_out_unless_there_are_too_few_cells_t
 def test_lineages_that_part_symmetrically_differ_and_are_ordered_by_their_spread():
     rng, stage = np.random.default_rng(0), np.repeat(np.arange(4), 60)
     x = np.outer(3 * stage * (-1) ** np.arange(240), rng.normal(size=20)) + rng.normal(size=(240, 20))
-    assert compare_stages(x, stage) == StageComparison()
-    assert compare_stages(x, np.array([0, 2, 1, 3])[stage]).better_order.tolist() == [0, 2, 1, 3]
+    assert compare_stages(main_axes(x)[1], stage) == StageComparison()
+    assert compare_stages(main_axes(x)[1], np.array([0, 2, 1, 3])[stage]).better_order.tolist() == [0, 2, 1, 3]
 
 
 def test_only_a_much_smoother_order_contradicts_the_labels():

@@ -32,6 +32,12 @@ def test_an_interval_spans_the_resampled_chains():
     assert interval(draws[1], draws) == pytest.approx((0.4, 0.6), abs=0.01)
 
 
+def test_the_error_of_the_pseudotime_widens_an_interval_as_a_normal_one():
+    probabilities = choice(1.0 * (TIME < 0.5))
+    interval = branch_interval(branch_points(probabilities, TIME)[0], probabilities[None], TIME, 0.9, 0.1)
+    assert interval == pytest.approx((0.5 - 0.1645, 0.5 + 0.1645), abs=0.025)
+
+
 def test_a_branch_that_rests_on_one_cell_is_uncertain():
     openness = np.r_[np.ones(10), 0, 1, np.zeros(8)]
     assert interval(choice(openness), time=np.arange(20.0), level=0.5) == (9, 11)

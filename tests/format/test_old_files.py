@@ -58,6 +58,17 @@ def test_the_other_tools_work(adata):
     np.testing.assert_allclose(hl.tl.fates(adata, copy=True).obsm["hopland_fates"].sum(axis=1), 1, atol=1e-5)
 
 
+def test_a_flow_that_is_added_keeps_the_settings_and_the_results_of_the_fit(adata):
+    growth_key = adata.uns["chn"].get("growth_key") or adata.uns.get("hopland_flow", {}).get("arguments", {}).get(
+        "growth_key"
+    )
+    before = adata.obs.copy()
+    hl.tl.pseudotime(adata, key_added="again")
+    arguments = adata.uns["hopland_flow"]["arguments"]
+    assert (arguments["time_key"], arguments["batch_key"], arguments.get("growth_key")) == ("time", "batch", growth_key)
+    assert adata.obs[before.columns].equals(before)
+
+
 def test_the_stored_surface_gives_paths(adata):
     pytest.importorskip("skfmm")
     assert np.isfinite(hl.tl.transition_path(adata, *ends(adata))["energy"]).all()
@@ -82,7 +93,11 @@ def with_result_for(adata, name):
         with pytest.raises(ValueError, match=r"no directed regulation. Run `hl\.tl\.chn_fit` again"):
             hl.get.regulation(adata)
         hl.tl.chn_fit(adata, "time")
-    return {"perturbation": [gene], "comparison": ["genes"]}.get(name, [])
+    if name in ("transitions", "relatives") and "hopland_flow" not in adata.uns:
+        hl.tl.fates(adata, key_added="again")  # Any step that needs a flow adds one.
+        assert {"chn", "hopland_pseudotime", "hopland_fates", "landscape"} < set(adata.uns)
+    arguments = {"perturbation": [gene], "comparison": ["genes"], "transitions": ["batch"], "relatives": ["cell0"]}
+    return arguments.get(name, [])
 
 
 @pytest.mark.parametrize("name", hl.get.__all__)

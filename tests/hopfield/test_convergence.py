@@ -7,7 +7,7 @@ import pytest
 import hopland as hl
 from hopland._io import read_fit, transform
 from hopland._numerics import one_blas_thread
-from hopland.tl._flow import flow_to
+from hopland.tl._fitting import current_flow
 
 
 def edges(weights):
@@ -33,10 +33,9 @@ def agreement(adata, weights):
 @one_blas_thread
 def test_five_times_the_steps(fitted):
     fit, n_steps = read_fit(fitted), len(fitted.uns["chn"]["loss"])
-    flow = flow_to(fitted, None, np.random.default_rng(0))[0]
-    network, loss = fit.training.fit(
-        transform(fitted, fit.preprocessing).take(flow.states.sample), flow, min_steps=5 * n_steps
-    )
+    stored, terminal = current_flow(fitted), fitted.obs["hopland_terminal"].cat.codes.to_numpy(int)
+    sample = transform(fitted, fit.preprocessing).take(stored.states.sample)
+    network, loss = fit.training.fit(sample, stored.states, stored.flow, terminal, min_steps=5 * n_steps)
     assert len(loss) > 3 * n_steps
     assert agreement(fitted, network.weights) > 0.9
 
@@ -48,7 +47,7 @@ def test_another_seed(fitted):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_four_fifths_of_the_cells(fitted, seed):
-    roots = list(fitted.uns["hopland_terminal"]["roots"])
+    roots = list(fitted.uns["hopland_flow"]["roots"])
     part = fitted[(np.random.default_rng(seed).random(fitted.n_obs) < 0.8) | fitted.obs_names.isin(roots)].copy()
     part = ad.AnnData(part.X, obs=part.obs.filter(["time"]), var=part.var[["hopland_genes"]])
     hl.tl.chn_fit(part, read_fit(fitted).preprocessing.time_key, root=roots)

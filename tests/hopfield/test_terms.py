@@ -9,7 +9,7 @@ from hopland._hopfield import Simulation
 from hopland._hopfield._course import Course
 from hopland._hopfield._start import hebbian_start
 from hopland._io import read_fit
-from hopland.tl._flow import flow_to
+from hopland.tl._fitting import current_flow
 
 
 @pytest.fixture(scope="module")
@@ -24,8 +24,10 @@ def fitted(course):
 
 @pytest.fixture(scope="module")
 def described(fitted):
-    flow = flow_to(fitted, None, np.random.default_rng(0))[0]
-    return Course.of(read_fit(fitted).training.standardise(fitted.X[flow.states.sample]), flow)
+    stored, terminal = current_flow(fitted), fitted.obs["hopland_terminal"].cat.codes.to_numpy(int)
+    return Course.of(
+        read_fit(fitted).training.standardise(fitted.X[stored.states.sample]), stored.states, stored.flow, terminal
+    )
 
 
 def test_descent_makes_the_energy_a_clock(fitted):

@@ -113,6 +113,7 @@ FITS = {
     "pp.select_genes": lambda adata, time_key="time", **options: hl.pp.select_genes(
         adata, n_top_genes=20, time_key=time_key, **options
     ),
+    "tl.flow": lambda adata, time_key="time", **options: hl.tl.flow(adata, time_key, **options),
     "tl.chn_fit": lambda adata, time_key="time", **options: hl.tl.chn_fit(adata, time_key, **options),
     "tl.terminal_states": lambda adata, time_key="time", **options: hl.tl.terminal_states(adata, time_key, **options),
     "tl.delorean": lambda adata, time_key="time", **options: hl.tl.delorean(adata, time_key, **options),
@@ -143,6 +144,9 @@ LATER = {
     "get.perturbation": _after(_perturbed, lambda adata: hl.get.perturbation(adata, _gene(adata, "A_1")).sort_index()),
     "get.network": lambda adata: hl.get.network(adata, n_edges=10, stability=False),
     "get.lineage_tree": lambda adata: hl.get.lineage_tree(adata).vs["pseudotime"],
+    "get.transitions": lambda adata: hl.get.transitions(adata, "arm"),
+    "get.relatives": lambda adata: hl.get.relatives(adata, _ends()[1]),
+    "pl.transitions": _drawn(hl.pl.transitions, "lineage"),
     "get.timing": hl.get.timing,
     "pl.landscape": lambda adata: _drawn(hl.pl.landscape, color=[_gene(adata, "A_1"), "lineage"], tree=True)(adata),
     "pl.interactive": _interactive,

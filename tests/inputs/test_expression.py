@@ -151,7 +151,7 @@ def test_odd_names_are_saved_and_drawn(adata, functions, tmp_path):
 def test_a_step_out_of_turn_names_the_call_to_make(adata, later, refused):
     if later.name == "pp.growth_rates":
         pytest.skip("it builds on no step")
-    call = "hl.tl.(terminal_states|chn_fit|landscape|pseudotime|fates|delorean|gene_trends)"
+    call = "hl.tl.(flow|chn_fit|landscape|pseudotime|fates|delorean|gene_trends)"
     refused(later, adata, call)
 
 

@@ -78,7 +78,7 @@ def test_nullable_masks_are_masks(adata):
     cells = (adata.obs["true_time"] == adata.obs["true_time"].min()).astype("boolean").mask(adata.obs["time"] == 5)
     hl.tl.chn_fit(adata, mask_var=genes, root=cells)
     assert set(adata.uns["chn"]["recipe"]["genes"]) == set(adata.var_names[:20])
-    assert list(adata.uns["hopland_terminal"]["roots"]) == [adata.obs["true_time"].idxmin()]
+    assert list(adata.uns["hopland_flow"]["roots"]) == [adata.obs["true_time"].idxmin()]
 
 
 def test_duplicate_entries_of_a_sparse_matrix_count_as_their_sum(adata, fitted):

@@ -68,7 +68,7 @@ def test_a_new_fit_clears_what_was_built_on_the_old_one_and_no_more(fitted):
     hl.tl.velocity(fitted)
     fitted.uns["notes"] = {"mine": 1}
     hl.tl.chn_fit(fitted, "time")
-    assert set(fitted.uns) == {"chn", "hopland_states", "hopland_terminal", "delorean", "notes"}
+    assert set(fitted.uns) == {"chn", "hopland_states", "hopland_flow", "hopland_terminal", "delorean", "notes"}
     assert [*fitted.obsm, *fitted.obsp, *filter(None, fitted.layers)] == ["X_hopland"]
     left = [name for name in [*fitted.obs, *fitted.var, *fitted.varm] if name.startswith(("hopland", "trend"))]
     assert left == ["hopland_terminal", "hopland_terminal_found"]

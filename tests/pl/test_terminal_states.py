@@ -47,7 +47,7 @@ def test_without_an_embedding_the_states_are_laid_flat_and_apart():
 def test_mistakes_are_refused_before_a_figure_is_opened(branching):
     with pytest.raises(ValueError, match="'map', 'markers'"):
         hl.pl.terminal_states(branching, "heatmap")
-    with pytest.raises(ValueError, match=r"hl\.tl\.terminal_states"):
+    with pytest.raises(ValueError, match=r"hl\.tl\.flow"):
         hl.pl.terminal_states(hl.datasets.simulated(20, 10))
     branching.obs["hopland_terminal"] = None
     with pytest.raises(ValueError, match="no labels"):

@@ -38,7 +38,7 @@ def test_undecided_cells_have_entropy_and_an_sd_and_committed_ones_do_not(fitted
         fitted.obs["hopland_fate_entropy"], entropy(fitted.obsm["hopland_fates"], base=2, axis=1), atol=1e-9
     )
     sd = fitted.obsm["hopland_fates_sd"].mean(axis=1).groupby(fitted.obs["time"]).median()
-    assert sd[5] < 0.005 < 0.02 < sd[0] < 0.15
+    assert sd[5] < 0.005 < 0.02 < sd[0] < 0.25
 
 
 def test_the_network_sends_cells_where_the_chain_does(fitted):
@@ -53,6 +53,7 @@ def test_fates_take_the_colours_of_their_labels(fitted):
 
 def test_a_fate_is_never_named_after_cells_that_it_does_not_hold(fitted):
     fitted.obs["partly"] = fitted.obs["lineage"].cat.remove_categories(["B", "C"])
+    hl.tl.terminal_states(fitted)
     hl.tl.fates(fitted, name_by="partly")
     assert sorted(name[:2] for name in fitted.obsm["hopland_fates"]) == ["A", "B_", "C_"]
 

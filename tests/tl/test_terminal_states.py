@@ -111,6 +111,6 @@ def test_an_embedding_gives_the_states_in_place_of_the_genes(course):
 
 def test_the_choices_are_logged_and_follow_scanpys_verbosity(found, caplog, capsys):
     with caplog.at_level(logging.INFO, "hopland"):
-        hl.tl.chn_fit(found)
+        hl.tl.chn_fit(found, "time")
     assert all(word in caplog.text for word in ("root: 'cell", "terminal states: ", "genes: "))
     assert "terminal states" not in "".join(capsys.readouterr())

@@ -2,7 +2,7 @@
 
 from ._batches import without_batches
 from ._cells import Cells
-from ._counts import log_unit, size_factors, thinned_counts
+from ._counts import halved_counts, log_unit, size_factors
 from ._cycle import in_cycle
 from ._genes import informative_genes, main_axes, most_variable, share_of_time, varying
 from ._joins import centred_by_stage, part_totals, unmeasured_genes

@@ -90,6 +90,13 @@ class Cells:
                 start += len(block)
         return x if len(distinct) == len(rows) else x[place[order]]
 
+    def unlogged_sums(self, rows: np.ndarray, unit: float) -> np.ndarray:
+        """Give Σ (exp(unit · x) − 1) over all genes of the matrix, for ascending `rows`. Nothing is made dense."""
+        wanted = np.zeros(self.n_cells, bool)
+        wanted[rows] = True
+        with Cells.of(self.matrix)._reading(np.asarray, (), wanted) as (blocks, _):
+            return np.concatenate(list(blocks.map(partial(_unlogged_sums, unit))))
+
     @contextmanager
     def _reading(
         self, function: Callable[..., T], per_cell: tuple[np.ndarray, ...], wanted: np.ndarray | None = None
@@ -140,3 +147,8 @@ def _on_wanted(
 ) -> T:
     kept = np.flatnonzero(wanted)
     return _on_dense(function, columns, offsets, block[kept], rows.start + kept, batch[kept])
+
+
+def _unlogged_sums(unit: float, block: Matrix, rows: range, batch: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return (unit * sp.csr_array(block[np.flatnonzero(wanted)].astype(float))).expm1().sum(axis=1)

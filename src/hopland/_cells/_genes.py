@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 from scipy.stats import rankdata
 
-from .._numerics import Axes, principal_axes
+from .._numerics import Axes, column_sds, principal_axes
 from ._moments import Moments
 
 _N_AXES = 20
@@ -39,7 +39,7 @@ def most_variable(moments: Moments, stage: np.ndarray, n_genes: int) -> np.ndarr
 
 def main_axes(sample: np.ndarray) -> tuple[Axes, np.ndarray]:
     """Give the principal axes of cells × genes, with each gene in its SDs, and the cells' scores on them."""
-    sd = sample.std(axis=0)
+    sd = column_sds(sample, sample.mean(axis=0))
     standardised = sample / np.where(sd > 0, sd, 1)
     axes = principal_axes(standardised, _N_AXES)
     return axes, standardised @ axes.loadings - axes.centre @ axes.loadings

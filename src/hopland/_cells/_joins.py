@@ -3,29 +3,31 @@
 import numpy as np
 from scipy.stats import iqr
 
-from ._counts import log_unit
+from ._cells import Cells
 from ._moments import Moments
 
 _FOLD = np.log(2)  # Totals that differ by less pass for a difference in depth.
 _SAME_TOTAL = 0.02  # the spread of the log totals among cells that were normalised together
+_RUNS, _CELLS_PER_RUN = 8, 32
 _FEWEST_CELLS = 10
 _EXPECTED = 5.0  # A gene is expected in a batch if its mean there should be so many standard errors above 0.
 _FEWEST_ABSENT = 3
 
 
-def part_totals(sample: np.ndarray, batch: np.ndarray) -> np.ndarray | None:
-    """Give the totals that parts of cells × all genes were normalised to, if they are far apart.
+def part_totals(cells: Cells, unit: float, batch: np.ndarray) -> np.ndarray | None:
+    """Give the totals that parts of the cells were normalised to, if they are far apart.
 
     The parts are the batches, or else groups of cells that have one and the same total.
     """
-    unit = log_unit(sample)
-    if unit is None:
-        return None
-    seen = sample.any(axis=1)
-    totals = np.log(np.expm1(unit * sample[seen], dtype=float).sum(axis=1))
+    # A few runs of rows are quick to read from a disk, and they meet each part whether or not the parts were shuffled.
+    starts = np.linspace(0, cells.n_cells, _RUNS, endpoint=False).astype(int)
+    rows = np.unique(np.minimum(starts[:, None] + np.arange(_CELLS_PER_RUN), cells.n_cells - 1))
+    sums = cells.unlogged_sums(rows, unit)
+    seen = np.isfinite(sums) & (sums > 0)
+    totals = np.log(sums[seen])
     ascending = np.sort(totals)
     by_total = np.split(ascending, 1 + np.flatnonzero(np.diff(ascending) > _FOLD))
-    by_batch = [totals[batch[seen] == each] for each in np.unique(batch)]
+    by_batch = [totals[batch[rows[seen]] == each] for each in np.unique(batch)]
     # If genes were filtered after normalising, the totals of a batch are only roughly equal.
     for parts, widest in ((by_total, _SAME_TOTAL), (by_batch, _FOLD / 2)):
         typical = np.unique([np.median(part) for part in parts if len(part) >= _FEWEST_CELLS and iqr(part) < widest])

@@ -8,5 +8,6 @@ from ._growth import net_growth, score_weights
 from ._markers import marker_genes
 from ._naming import label_votes
 from ._predictor import FatePredictor, Fates, merged_into
+from ._refits import pseudotime_error
 from ._relatives import group_transitions, relatives
 from ._tree import Tree

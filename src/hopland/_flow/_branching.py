@@ -15,8 +15,6 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._refits import BRANCH_ERROR, refit_error
-
 Sides: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 
 _STILL_OPEN = 0.3  # θ: a choice is open while the less likely side has about one chance in twelve
@@ -53,8 +51,13 @@ def branch_points(probabilities: np.ndarray, time: np.ndarray) -> list[Branch]:
     return branches
 
 
-def branch_interval(branch: Branch, draws: np.ndarray, time: np.ndarray, level: float) -> tuple[float, float]:
-    """Bootstrap a branch's time over the cells, and over `draws` (samples × cells × fates) of their probabilities."""
+def branch_interval(
+    branch: Branch, draws: np.ndarray, time: np.ndarray, level: float, error: float = 0.0
+) -> tuple[float, float]:
+    """Bootstrap a branch's time over the cells, and over `draws` (samples × cells × fates) of their probabilities.
+
+    `error` is the SD of the pseudotime itself.
+    """
     both, undecided = _indecision(draws, branch.sides)
     shape, rng = (_RESAMPLES, len(time)), np.random.default_rng(0)
     # Cells decide gradually, so how open a choice must still be is uncertain too.
@@ -62,9 +65,7 @@ def branch_interval(branch: Branch, draws: np.ndarray, time: np.ndarray, level: 
     evidence = np.resize(both, shape) * (np.resize(undecided, shape) - still_open)
     weights = rng.standard_exponential(shape, np.float32)
     cuts = np.cumsum(weights * evidence, axis=1).argmax(axis=1)
-    # A refit would also give the cells other pseudotimes.
-    spread = BRANCH_ERROR * refit_error(len(time)) * np.ptp(np.quantile(time, [0.01, 0.99]))
-    times = rng.normal(time[cuts], spread).clip(time[0], time[-1])
+    times = rng.normal(time[cuts], error).clip(time[0], time[-1])
     lower, upper = np.quantile(times, [0.5 - level / 2, 0.5 + level / 2])
     return min(float(lower), branch.time), max(float(upper), branch.time)
 

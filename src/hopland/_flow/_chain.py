@@ -30,6 +30,12 @@ class Chain:
     gaps: np.ndarray  # the time from each stage to the next
     growth: np.ndarray  # each landmark's net rate of division
     absorption: np.ndarray  # landmarks × terminal states: the probability of stopping there
+    centroids: np.ndarray | None = None  # the mean of each landmark's cells, if it is not the landmark
+
+    @property
+    def cell_means(self) -> np.ndarray:
+        """Where each landmark's cells are. The landmark itself is drawn to dense regions, and hides how they lean."""
+        return self.points if self.centroids is None else self.centroids
 
     @unlocked_property
     def cost(self) -> np.ndarray:
@@ -45,7 +51,12 @@ class Chain:
         """
         cost = self.cost.astype(np.float32)
         gain = np.subtract(self.pseudotime, self.pseudotime[:, None], dtype=float).astype(np.float32)
-        nearest = np.where((gain > 0) & (self.mass > 0), cost, np.inf).min(axis=1, keepdims=True)
+        later = (gain > 0) & (self.mass > 0)
+        # The latest landmark need not be an end, and then heads for the nearest.
+        is_last = ~later.any(axis=1)
+        later[is_last] = self.absorption.any(axis=1)
+        gain[is_last] = 0
+        nearest = np.where(later, cost, np.inf).min(axis=1, keepdims=True)
         bandwidth = (np.where(np.isfinite(nearest), nearest, 0) + np.float32(self.noise)) / 2
         nearness = np.exp(np.maximum(-cost / bandwidth, NEGLIGIBLE))
         odds_against = np.exp(np.clip(gain * (-_FORWARD / np.sqrt(bandwidth)), NEGLIGIBLE, -NEGLIGIBLE / 4))
@@ -61,7 +72,8 @@ class Chain:
         So a cell may go only to states that head for fates which the walk can take it to.
         """
         within_reach = self.heading > _WITHIN_REACH * np.average(self.heading, axis=0, weights=self.mass)
-        return gibbs_kernel(self.cost, within_reach @ self.heading.T > 0.5)
+        cells = self.cell_means.astype(float)
+        return gibbs_kernel(squared_distances(cells, cells), within_reach @ self.heading.T > 0.5)
 
     @unlocked_property
     def heading(self) -> np.ndarray:

@@ -17,7 +17,7 @@ Its support is the probability for those odds, and it is an end if that is over 
 fits the weights to public data.
 
 Every side of a single cloud lies far from the others. So all odds fall if the cells look normally distributed in the
-direction of every end.
+direction of every end, unless they follow the capture times.
 """
 
 from dataclasses import dataclass
@@ -38,6 +38,7 @@ _REGION = 1.5  # the radius of a terminal state, in radii of a neighbourhood
 _CONTRAST_GENES = 3
 _OWN_GENES = 2.0  # in SDs; a state whose markers are this far above all lineages' is as likely an end as not
 _STRAYS = 0.05  # later cells that are fewer than this share of a candidate's own
+_CLEARLY_NOT = -3.0  # log odds. The others were accepted beside the latest, so only a clear no drops it.
 _NOISE_CELLS = 2000
 _NEARLY_NORMAL = 0.015  # 1 − r² of a normal quantile plot, which the logs of counts reach in a single cloud
 
@@ -54,6 +55,13 @@ class Evidence(NamedTuple):
 
 
 WEIGHTS = Evidence(separation=3.0, contrast=2.6, distinctness=3.1, progress=1.1, vanishing=-2.5, constant=-3.1)
+
+
+class Ancestors(NamedTuple):
+    """The landmarks that lead to an end."""
+
+    through_all: np.ndarray  # one from each stage
+    nearest: np.ndarray  # passing over a stage that lacks the lineage, as a sorted sample may
 
 
 class Candidates(NamedTuple):
@@ -91,7 +99,7 @@ class EndSearch:
         return cls(states, geodesics.order, closest(geodesics.roots, geodesics.landmarks), profiles, error, cycling)
 
     def candidates(self, weights: Evidence = WEIGHTS) -> Candidates:
-        """Test the peaks of pseudotime. The latest of them is always accepted, since cells must end somewhere."""
+        """Test the peaks of pseudotime. The latest is taken for an end until there are others to hold it against."""
         prominence = self._isolation * self.states.mass.astype(bool) * np.sqrt(self.pseudotime)
         peaks = np.argsort(-prominence, kind="stable")[: min(MAX_ENDS, np.count_nonzero(prominence))]
         latest, *others = peaks[np.argsort(-self.pseudotime[peaks])]
@@ -108,7 +116,8 @@ class EndSearch:
         terms = np.array(list(evidence.values()))
         log_odds = terms @ weights + self._odds_of_structure(ends)
         support = expit(log_odds)
-        accepted = np.isin(landmarks, ends) & ((log_odds > 0) | (landmarks == latest))
+        accepted = np.isin(landmarks, ends) & (log_odds > np.where(landmarks == latest, _CLEARLY_NOT, 0))
+        accepted[landmarks == latest] |= not accepted.any()  # Cells must end somewhere.
         order = np.lexsort([-support, ~accepted])
         return Candidates(landmarks[order], support[order], terms[order], accepted[order])
 
@@ -138,7 +147,9 @@ class EndSearch:
         """
         candidates = self._candidates
         ends = candidates.landmarks[candidates.accepted]
-        highest = self.profiles[np.concatenate([self.sources, *map(self._ancestors, ends)])].max(axis=0)
+        highest = self.profiles[
+            np.concatenate([self.sources, *(self._ancestors(end).through_all for end in ends)])
+        ].max(axis=0)
         probability = np.zeros(len(self.pseudotime))
         for peak, terms in zip(candidates.landmarks, map(Evidence._make, candidates.evidence), strict=True):
             if peak in ends or terms.vanishing > 0.5 or terms.progress < np.log(0.5):
@@ -158,16 +169,19 @@ class EndSearch:
         region[ends] = np.arange(len(ends))
         return region
 
-    def _evidence(self, peak: int, ancestors: list[np.ndarray]) -> Evidence:
+    def _evidence(self, peak: int, ancestors: list[Ancestors]) -> Evidence:
         later = self._next(peak)
-        leading_on = np.concatenate([self.sources, *ancestors, later])
+        vanishing = self._vanishing(peak)
+        # If a state is all that a stage has, it leads on to everything, unless it is still there at the end.
+        paths = [each.through_all if vanishing > 0.5 else each.nearest for each in ancestors]
+        leading_on = np.concatenate([self.sources, *paths, later])
         nearest = leading_on[self._apart[peak, leading_on].argmin()]
         return Evidence(
             separation=np.log(self._apart[peak, nearest] + 0.01),
             contrast=np.log(self._contrast(peak, nearest) + 0.2),
             distinctness=np.log(self._contrast(peak, later[0] if len(later) else nearest) + 0.2),
             progress=np.log(self.pseudotime[peak] / self.pseudotime.max() + 0.01),
-            vanishing=self._vanishing(peak),
+            vanishing=vanishing,
         )
 
     def _next(self, peak: int) -> np.ndarray:
@@ -179,6 +193,8 @@ class EndSearch:
 
     def _odds_of_structure(self, ends: list[int]) -> float:
         """Give 0, or a negative log factor if the cells are normally distributed in the direction of every end."""
+        if self._follows_time:
+            return 0.0
         n_dimensions = self.states.landmarks.n_dimensions
         z = self.states.z[self.states.sample[:_NOISE_CELLS], :n_dimensions]
         along = np.sort(z @ (self.states.landmarks.points[ends, :n_dimensions] - z.mean(axis=0)).T, axis=0)
@@ -206,19 +222,34 @@ class EndSearch:
         shares = stage_mass @ near / stage_mass.sum(axis=1)
         return float(np.exp(-10 * shares[-1] / (shares.max() + 1e-12)))
 
-    def _ancestors(self, end: int) -> np.ndarray:
+    def _ancestors(self, end: int) -> Ancestors:
         """Trace an end back: to the nearest cells of each earlier stage or, without times, along the likeliest path."""
         states = self.states
-        path = [end]
-        if len(states.stages) > 1:
-            around = states.sample[states.vicinity[end, : states.n_averaged]]
-            last = np.searchsorted(states.stages, states.times.stage[around].max())  # type: ignore[union-attr]
-            for present in states.stage_mass[:last][::-1] > 0:
-                path.append(int(np.where(present, self._apart[path[-1]], np.inf).argmin()))
-        else:
+        if states.times is None or len(states.stages) < 2:
+            path = [end]
             while self._previous[path[-1]] >= 0:
                 path.append(self._previous[path[-1]])
-        return np.array(path)
+            return Ancestors(np.array(path), np.array(path))
+
+        def traced(stage_mass: np.ndarray) -> np.ndarray:
+            path = [end]
+            for mass in stage_mass[::-1]:
+                path.append(int(np.where(mass > 0, self._apart[path[-1]], np.inf).argmin()))
+            return np.array(path)
+
+        around = states.sample[states.vicinity[end, : states.n_averaged]]
+        earlier = states.stage_mass[: np.searchsorted(states.stages, states.times.stage[around].max())]
+        return Ancestors(traced(earlier), traced(earlier.cumsum(axis=0)))
+
+    @property
+    def _follows_time(self) -> bool:
+        """Whether the cells' places explain most of their capture times, in which case they are not one cloud."""
+        states = self.states
+        if len(states.stages) < 2:
+            return False
+        ranks = np.arange(len(states.stages))
+        between = np.cov(states.mean_stage, aweights=states.mass, ddof=0)
+        return bool(between > np.cov(ranks, aweights=states.stage_mass.sum(axis=1), ddof=0) / 2)
 
     @cached_property
     def _candidates(self) -> Candidates:

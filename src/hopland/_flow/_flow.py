@@ -27,7 +27,8 @@ class Flow:
         """Join the parts. `growth` is each cell's net rate of division."""
         region = search.regions(search.found().landmarks)
         chain = Chain(
-            points=states.centroids,
+            points=states.landmarks.points,
+            centroids=states.centroids,
             noise=states.landmarks.noise,
             pseudotime=geodesics.order,
             mass=states.mass,

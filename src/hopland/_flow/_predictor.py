@@ -63,7 +63,7 @@ class FatePredictor:
             states.landmark[named] * n_fates + terminal[named], return_inverse=True, return_counts=True
         )
         unnamed = states.mass - np.bincount(states.landmark[named], minlength=len(states.mass))
-        points = np.vstack([chain.points[unnamed > 0], group_means(states.z[named], pair, len(pairs))])
+        points = np.vstack([chain.cell_means[unnamed > 0], group_means(states.z[named], pair, len(pairs))])
         certain = np.tile(np.eye(n_fates, dtype=np.float32)[pairs % n_fates], (len(solved), 1, 1))
         solved = np.hstack([solved[:, unnamed > 0], certain])
         mass = np.r_[unnamed[unnamed > 0], sizes].astype(np.float32)

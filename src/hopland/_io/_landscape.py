@@ -4,6 +4,7 @@ import numpy as np
 from anndata import AnnData
 
 from .._landscape import Landscape, Surface
+from ._fates import read_fates
 from ._keys import FATES, LANDSCAPE, PROJECTION, positions_key
 from ._names import computed, unknown
 from ._records import Record, has, require
@@ -37,12 +38,14 @@ def read_embedding(adata: AnnData, basis: str) -> np.ndarray:
     return points[:, :2].astype(float)
 
 
-def read_attractors(adata: AnnData, model: Landscape, fates_key: str = FATES) -> dict[str, np.ndarray]:
-    """Place the stable state of each fate on the map."""
+def read_attractors(adata: AnnData, key: str, fates_key: str = FATES) -> dict[str, np.ndarray]:
+    """Place the stable state of each fate on a landscape. Fates from before the network take their terminal cells'."""
     record = require(adata, fates_key, FATES)
-    if "states" not in record:
-        raise ValueError("These fates were found before the network, so they have no valleys. Run `hl.tl.fates` again.")
-    return dict(zip(map(str, record["names"]), model.locate(record.decode("states", np.ndarray)), strict=True))
+    model, positions = read_landscape(adata, key)
+    if "states" in record:
+        return dict(zip(map(str, record["names"]), model.locate(record.decode("states", np.ndarray)), strict=True))
+    fates = read_fates(adata, fates_key)
+    return {name: np.median(positions[odds >= odds.max() - 1e-3], axis=0) for name, odds in fates.items()}
 
 
 def _model(adata: AnnData, key: str) -> Landscape:

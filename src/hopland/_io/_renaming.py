@@ -20,15 +20,19 @@ NewNames: TypeAlias = Mapping[str, str]
 """Each old name's new one. Several may have the same, if they were merged."""
 
 
-def replacing_states(adata: AnnData, flow: list[Result], ends: Result) -> list[Result]:
-    """List what to write for new terminal states. If only their names are new, what was built on them stays."""
+def replacing_states(adata: AnnData, flow: list[Result], ends: Result, *also: str) -> list[Result]:
+    """List what to write for new terminal states. If only their names are new, what was built on them stays.
+
+    That is unless it was built on one of the steps that are `also` replaced.
+    """
     if flow or not has(adata, TERMINAL) or TERMINAL not in adata.obs.columns:
         return [*flow, ends]
     old = read_labels(adata, TERMINAL)
     new = ends.slots["obs"][TERMINAL]
     if not np.array_equal(old.codes, new.codes):
         return [ends]
-    return [ends, *carried_over(adata, {TERMINAL: dict(zip(old.categories, new.categories, strict=True))})]
+    names = dict(zip(old.categories, new.categories, strict=True))
+    return [ends, *carried_over(adata, {TERMINAL: names} | {step: {} for step in also})]
 
 
 def renamed_states(states: Result, names: NewNames, colors: Sequence[str], name_by: str) -> Result:

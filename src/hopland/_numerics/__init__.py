@@ -1,7 +1,7 @@
 """Array routines that several cores share."""
 
 from ._arrays import NEGLIGIBLE, Array, Device, Seed, namespace, to_numpy
-from ._axes import Axes, leading_axes, noise_edge, principal_axes
+from ._axes import Axes, column_sds, leading_axes, noise_edge, principal_axes
 from ._clusters import k_means
 from ._neighbours import (
     closest,

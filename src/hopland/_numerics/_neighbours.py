@@ -6,8 +6,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from ._arrays import NEGLIGIBLE
+from ._threads import in_threads
 
 _TILE = 256
+_PAIRS_AT_ONCE = 2**19
 
 
 def squared_distances(points: np.ndarray, references: np.ndarray) -> np.ndarray:
@@ -21,16 +23,18 @@ def squared_distances(points: np.ndarray, references: np.ndarray) -> np.ndarray:
 def nearest(points: np.ndarray, references: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Distances to, and indices of, each point's `k` nearest references, nearest first."""
     k = min(k, len(references))
-    parts = []
-    for start in range(0, len(points), _TILE // 4):
-        squared = squared_distances(points[start : start + _TILE // 4], references)
+
+    def search(tile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        squared = squared_distances(tile, references)
         # Finding the k-th distance alone is much quicker than finding the k indices.
         limit = np.partition(squared, k - 1, axis=1)[:, k - 1, None]
-        row, column = np.nonzero(squared <= limit)
+        row, column = np.divmod(np.flatnonzero(squared <= limit), len(references))
         order = np.lexsort([squared[row, column], row])
-        indices = column[order][np.searchsorted(row, np.arange(len(squared)))[:, None] + np.arange(k)]
-        parts.append((np.sqrt(np.take_along_axis(squared, indices, axis=1)), indices))
-    distances, indices = zip(*parts, strict=True)
+        indices = column[order][np.searchsorted(row, np.arange(len(tile)))[:, None] + np.arange(k)]
+        return np.sqrt(np.take_along_axis(squared, indices, axis=1)), indices
+
+    tiles = np.array_split(points, min(len(points), 1 + len(points) * len(references) // _PAIRS_AT_ONCE))
+    distances, indices = zip(*in_threads(search, tiles, "Finding neighbours"), strict=True)
     return np.concatenate(distances), np.concatenate(indices)
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._numerics import k_means, leading_axes, noise_edge
+from .._numerics import in_threads, k_means, leading_axes, noise_edge
 
 _MAX_AXES = 50
-_GLOBAL_CELLS = 5000
+_GLOBAL_CELLS, _GLOBAL_VALUES = 5000, 2_000_000  # A small panel can afford more cells.
 _MARGIN = 1.1  # over the Marchenko–Pastur edge, since genes differ in noise
 _CELLS_PER_CLUSTER, _MAX_CLUSTERS = 150, 32
 _LOCAL_CELLS = 800
@@ -27,7 +27,7 @@ def signal_axes(x: np.ndarray, per_cell: np.ndarray, per_gene: np.ndarray, *, lo
         block *= per_gene
         return block
 
-    sample = centred(slice(_GLOBAL_CELLS))
+    sample = centred(slice(max(_GLOBAL_CELLS, _GLOBAL_VALUES // x.shape[1])))
     n_cells, n_genes = sample.shape
     variance, loadings = leading_axes(sample, min(_MAX_AXES, n_genes, n_cells - 1))
     total = float(np.einsum("ij,ij->", sample, sample)) / n_cells
@@ -40,7 +40,8 @@ def signal_axes(x: np.ndarray, per_cell: np.ndarray, per_gene: np.ndarray, *, lo
     local = [loadings[:, :0]]
     if locally and n_clusters >= 3 and n_genes > 2 * _MAX_AXES:
         clusters = k_means(x @ (per_gene[:, None] * loadings) * per_cell, n_clusters)
-        local += [_local_axes(centred(rows[:_LOCAL_CELLS]), loadings) for rows in clusters if len(rows) >= 20]
+        large = [rows[:_LOCAL_CELLS] for rows in clusters if len(rows) >= 20]
+        local += in_threads(lambda rows: _local_axes(centred(rows), loadings), large, "Looking for rare states")
     # Several clusters may find one axis.
     directions, strength, _ = np.linalg.svd(np.hstack(local), full_matrices=False)
     axes = np.hstack([loadings * reliability, directions[:, strength > 0.7][:, :_MAX_AXES]])

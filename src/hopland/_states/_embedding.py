@@ -8,12 +8,13 @@ from typing import Self
 import numpy as np
 from scipy.linalg import eigh
 
-from .._numerics import in_threads, k_means
+from .._numerics import column_sds, in_threads, k_means
 from ._axes import signal_axes
 
 _CEILING = 6.0  # in SDs; one burst of a rare gene should not make a state
 _LEAST_VARIANCE = 0.6  # of the noise
 _FEWEST_GENES = 5  # Fewer have no library size, and no directions to spare as noise.
+_MIXING_CELLS = 6000
 _FILTER_CELLS = 4000
 _FILTER_CLUSTERS = 10
 
@@ -40,8 +41,10 @@ class Embedding:
         """Fit to shuffled, distinct cells × genes. They get a total variance of 1."""
         if x.shape[1] < _FEWEST_GENES:
             return cls.given(x)
-        sd = x.std(axis=0)
-        scale, ceiling = np.divide(1, sd, out=np.zeros_like(sd), where=sd > 0), x.mean(axis=0) + _CEILING * sd
+        mean = x.mean(axis=0)
+        sd = column_sds(x, mean)
+        scale = np.divide(1, sd, out=np.zeros_like(sd), where=sd > 0)
+        ceiling = mean + _CEILING * sd
         bare = replace(cls.linear(np.empty((len(sd), 0))), floor=x.min(axis=0), ceiling=ceiling, scale=scale)
         scaled = bare.scaled(x)
         softening = 1e-3 * float(np.einsum("ij,ij->", scaled, scaled)) / len(x)
@@ -54,7 +57,8 @@ class Embedding:
             partial(signal_axes, scaled, 1 / lengths, np.ones_like(pareto), locally=True),
         ]
         level_axes, profile_axes = in_threads(call, views, "Embedding")
-        levels, profiles = scaled @ level_axes, scaled @ profile_axes / lengths
+        levels = scaled[:_MIXING_CELLS] @ level_axes
+        profiles = scaled[:_MIXING_CELLS] @ profile_axes / lengths[:_MIXING_CELLS]
         balance = np.sqrt(levels.var(axis=0).sum() / max(profiles.var(axis=0).sum(), 1e-6))
         both = np.hstack([levels, balance * profiles]).astype(float)
         mixing = _mixing(both - both.mean(axis=0))

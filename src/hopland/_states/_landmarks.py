@@ -14,10 +14,10 @@ from ._graph import measured, neighbour_edges, spanning_tree
 
 _FEWEST_LANDMARKS, _MOST_LANDMARKS = 256, 512
 _CELLS_PER_LANDMARK = 20
-_EDGES = 1.7  # per landmark, over the square root of their number
+_EDGES = 1.3  # per landmark, over the square root of their number
 _SHIFTS = 2
 _LEAST_NEIGHBOURS, _RAREST = 25, 0.003
-_CLOCK_STRETCH = 6.0  # With capture times, most of a path's length is the time that it takes.
+_CLOCK_STRETCH = 10.0  # With capture times, most of a path's length is the time that it takes.
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,18 @@ class Landmarks:
         n_landmarks = int(np.clip(len(z) // _CELLS_PER_LANDMARK, _FEWEST_LANDMARKS, _MOST_LANDMARKS))
         if len(z) > n_landmarks:
             # scikit-learn would convert float32 again for each seed.
-            seed = closest(z, z[kmeans_plusplus(z.astype(float), n_landmarks, random_state=0, n_local_trials=1)[1]])
+            seeds = kmeans_plusplus(z.astype(float, order="F"), n_landmarks, random_state=0, n_local_trials=1)[1]
+            seed = closest(z, z[seeds])
             points = group_means(z, seed, n_landmarks)[np.unique(seed)]
         for _ in range(_SHIFTS):
             neighbours = z[nearest(points, z, n_neighbours(len(z)))[1]]
             points = neighbours.mean(axis=1)
-        stretched, unlabelled = _stretched(points, _CLOCK_STRETCH if has_clock else 1), slice(z.shape[1] - has_clock)
-        tree = spanning_tree(stretched)
-        edges = neighbour_edges(stretched, int(_EDGES * np.sqrt(len(points))), tree)
+        tree = spanning_tree(points)
+        # A neighbourhood spans the same share of the cells however many landmarks stand for them.
+        n_edges = int(_EDGES * len(points) / np.sqrt(min(len(z), _MOST_LANDMARKS)))
+        stretched = _stretched(points, _CLOCK_STRETCH if has_clock else 1)
+        edges = neighbour_edges(stretched, n_edges, spanning_tree(stretched) if has_clock else tree)
+        unlabelled = slice(z.shape[1] - has_clock)
         gap = find_gaps(tree, points[:, unlabelled], neighbours[..., unlabelled])
         noise = float(np.median(np.square(z - points[closest(z, points)]).sum(axis=1)))
         radius = np.median(np.square(neighbours - points[:, None])[..., unlabelled].sum(axis=2).mean(axis=1)) ** 0.5

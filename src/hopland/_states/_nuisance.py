@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from .._cells import log_unit, size_factors, thinned_counts
+from .._cells import halved_counts, log_unit, size_factors
 from .._numerics import closest, group_means, k_means, regress
 
 DEPTH_CELLS = 300
@@ -31,7 +31,7 @@ class DepthEffect:
     @classmethod
     def fit(cls, x: np.ndarray, embed: Callable[[np.ndarray], np.ndarray]) -> Self | None:
         """Learn from cells × genes, as measured. Values that are not normalised counts do not show their depth."""
-        unit = log_unit(x[:100])
+        unit = log_unit(x[:50])
         if unit is None:
             return None
         sizes = size_factors(x, unit)
@@ -39,7 +39,7 @@ class DepthEffect:
         if np.ptp(depths) < _SAME_DEPTH:
             return None
         z = embed(x)
-        halved = embed(thinned_counts(x, unit, 0.5, np.random.default_rng(0)))
+        halved = embed(halved_counts(x, unit))
         slopes, offset = regress(z, (z - halved) / np.log(2, dtype=np.float32))
         return cls(unit, depths, offset, slopes)
 

@@ -53,7 +53,7 @@ class States:
 
     @cached_property
     def centroids(self) -> np.ndarray:
-        """The mean state of each landmark's cells. Unlike the landmark, it is not drawn toward dense regions."""
+        """The mean state of each landmark's cells."""
         means = group_means(self.z, self.landmark, len(self.mass))
         return np.where(self.mass[:, None] > 0, means, self.landmarks.points)
 

@@ -5,7 +5,7 @@ import numpy as np
 from anndata import AnnData
 
 from .. import _io
-from .._flow import FatePredictor, Tree, branch_interval
+from .._flow import FatePredictor, Tree, branch_interval, pseudotime_error
 from .._io._orderings import default_ordering, read_ordering
 
 
@@ -25,7 +25,7 @@ def lineage_tree(
         Column of `obs` with any pseudotime.
         By default "hopland_pseudotime", or "delorean_pseudotime" if there is only that.
     level
-        Probability of the branches' intervals, which come from resampling the cells.
+        Probability of the branches' intervals, which allow for other cells and another fit.
     fates_key
         The `key_added` of the fates.
 
@@ -38,7 +38,7 @@ def lineage_tree(
     --------
     >>> import hopland as hl
     >>> adata = hl.datasets.simulated()
-    >>> hl.tl.chn_fit(adata, "time")
+    >>> hl.tl.flow(adata, "time")
     >>> hl.tl.pseudotime(adata)
     >>> hl.tl.fates(adata, name_by="lineage")
     >>> tree = hl.get.lineage_tree(adata)
@@ -52,6 +52,9 @@ def lineage_tree(
     names, branches, probabilities = np.array(found.names, object), found.branches, found.probabilities
     cells, time, draws = adata.obs_names[found.rows], found.pseudotime[found.rows], _draws(adata, fates_key, found)
 
+    times = None if ordering.preprocessing is None else _io.transform_times(adata, ordering.preprocessing)
+    error = pseudotime_error(time, 1 if times is None else len(times.stage_times))
+
     tree = igraph.Graph(directed=True)
     tree.add_vertex("root", kind="root", pseudotime=float(time.min()), cell=cells[time.argmin()])
     vertex: dict[tuple[int, ...], int] = {}
@@ -62,7 +65,7 @@ def lineage_tree(
         vertex[fate,] = tree.add_vertex(name, kind="fate", pseudotime=float(end), cell=cells[cell]).index
     for branch in branches:
         name = " | ".join(", ".join(names[list(side)]) for side in branch.sides)
-        lower, upper = branch_interval(branch, draws, time, level)
+        lower, upper = branch_interval(branch, draws, time, level, error)
         point = tree.add_vertex(
             name, kind="branch", pseudotime=branch.time, lower=lower, upper=upper, cell=cells[branch.cell]
         ).index

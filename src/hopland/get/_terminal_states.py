@@ -11,12 +11,12 @@ def terminal_states(adata: AnnData, *, gene_symbols: str | None = None) -> pd.Da
     """List the states of `obs["hopland_terminal"]` as they now stand.
 
     A state that you renamed keeps its support and markers. One that you merged has the least support of its parts and
-    the markers of all. One that you added has neither until :func:`~hopland.tl.chn_fit` has run.
+    the markers of all. One that you added has neither until :func:`~hopland.tl.flow` has run.
 
     Parameters
     ----------
     adata
-        After :func:`~hopland.tl.terminal_states` or :func:`~hopland.tl.chn_fit`.
+        After :func:`~hopland.tl.flow`, :func:`~hopland.tl.terminal_states` or :func:`~hopland.tl.chn_fit`.
     gene_symbols
         Column of `var` with the names to give the markers by.
 
@@ -27,7 +27,8 @@ def terminal_states(adata: AnnData, *, gene_symbols: str | None = None) -> pd.Da
     `n_cells`
         The cells that are labelled with it.
     `support`
-        The share of bootstrap samples of the cells in which a lineage ends there.
+        The probability that a lineage ends there, from how far it lies from the others, its own genes, how far along it
+        is and whether it lasts. Under a half, the search would not have accepted it.
     `markers`
         A list of the five genes that set it apart best.
 

@@ -74,7 +74,7 @@ class Scene:
             colorings=[coloring(adata, name, rows, lookup) for name in colors],
             tree=_tree_edges(fitted, key, tree if isinstance(tree, str) else _io.PSEUDOTIME) if tree else None,
             flow=_flow_lines(fitted, read_landscape(fitted, key)[0]) if flow else [],
-            attractors=read_attractors(fitted, read_landscape(fitted, key)[0], fates_key) if attractors else {},
+            attractors=read_attractors(fitted, key, fates_key) if attractors else {},
             paga=_paga_graph(adata, positions) if paga else None,
             path=None if path is None else path[["x", "y"]].to_numpy(float),
         )

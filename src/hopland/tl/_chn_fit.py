@@ -158,8 +158,6 @@ def chn_fit(
     if stored is not None and builds_on_stored:
         arguments = stored
         mask_var = None if stored.mask is None else adata.var_names.isin(stored.mask)
-    elif stored is not None and stored.time_key is not None and time_key is None:
-        warn(f"This call fits a new flow from its own arguments, so without the times in {stored.time_key!r}.")
     if terminal_states is None and is_users(adata):
         terminal_states = _io.TERMINAL
     if terminal_states is not None:
@@ -179,6 +177,8 @@ def chn_fit(
     else:
         _inputs.check_times(inputs)
         fitted = fit_flow(adata, arguments, inputs, gene_symbols)
+        if stored is not None and stored.time_key is not None and time_key is None:
+            warn(f"This call fits a new flow from its own arguments, so without the times in {stored.time_key!r}.")
     states = fitted.states
     described = found_states(fitted) if terminal_states is None else given_states(fitted, terminal_states)
     terminal = np.asarray(described.slots["obs"][_io.TERMINAL].codes, int)
@@ -220,7 +220,7 @@ def chn_fit(
         adata, modelled, network, profiles[states.landmark[states.sample]], record, rng, [_io.STATES, _io.FLOW]
     )
     result.slots["varp"][_io.REGULATION] = regulated.over_all_genes(weights, weights, adata.var_names)
-    return _io.write(adata, *replacing_states(adata, fitted.results, described), result, copy=copy)
+    return _io.write(adata, *replacing_states(adata, fitted.results, described, _io.CHN), result, copy=copy)
 
 
 def _modelled_edges(regulation: Regulation, genes: np.ndarray) -> np.ndarray | None:

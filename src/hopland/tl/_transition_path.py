@@ -73,7 +73,7 @@ def transition_path(
     """
     model, positions = read_landscape(adata, key)
     has_fates = fates_key != _io.FATES or _io.has(adata, fates_key)
-    fates = read_attractors(adata, model, fates_key) if has_fates else {}
+    fates = read_attractors(adata, key, fates_key) if has_fates else {}
     modelled = pd.Index(_io.read_fit(adata).preprocessing.genes)
     genes = _io.as_names(genes)
     names = genes if gene_symbols is None else list(adata.var_names[_io.genes_named(adata, genes, gene_symbols)])

@@ -1,24 +1,7 @@
 import numpy as np
 import pytest
 
-from hopland._flow import Peaks, branch_interval, branch_points
-
-
-@pytest.mark.parametrize("n_arms", [1, 2, 3, 5, 12])
-def test_each_arm_of_a_star_has_one_peak(embed, states_of, n_arms):
-    rng = np.random.default_rng(n_arms)
-    arm, along = rng.integers(n_arms, size=2000), rng.uniform(0, 3, 2000)
-    states = states_of(embed(np.eye(12)[arm] * along[:, None], noise=0.7))
-    cells = [states.landmark == peak for peak in Peaks.of(states, along.argmin(keepdims=True)).find()]
-    assert sorted(np.bincount(arm[rows]).argmax() for rows in cells) == list(range(n_arms))
-    assert min(along[rows].mean() for rows in cells) > 2.4
-
-
-def test_stages_that_are_separate_clusters_are_not_peaks(embed, states_of):
-    stage = np.arange(600) // 120
-    states = states_of(embed(np.tril(np.ones((5, 5)))[stage], noise=0.5), stage * 1.0)
-    (peak,) = Peaks.of(states, np.array([0])).find()
-    assert (stage[states.landmark == peak] == 4).all()
+from hopland._flow import branch_interval, branch_points
 
 
 def nested_choices(n_cells, blur=0.0):
