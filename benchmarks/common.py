@@ -19,6 +19,23 @@ import pandas as pd
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parent / "docs"
 SEEDS = (11, 12, 13)  # the settings were chosen on 0 to 4
+# The sets with labelled lineages, and the most fates that each tissue can be said to have
+TISSUES = {
+    "guo2010_lineages": 4,
+    "moignard2015": 3,
+    "grn_hsc": 5,
+    "packer2019": 10,
+    "paul2015": 7,
+    "pancreas2019": 4,
+    "yang2017": 2,
+    "ohnishi2014": 2,
+    "fletcher2017": 3,
+    "tyser2021": 5,
+    "buenrostro2018": 6,
+    "olsson2016": 5,
+    "wilson2015": 4,
+    "setty2016": 3,
+}
 
 
 def load(file):

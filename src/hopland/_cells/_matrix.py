@@ -36,5 +36,5 @@ def on_host(matrix: Matrix, index: Any) -> Matrix:
     """Cut out a part, and bring it to main memory."""
     if not on_gpu(matrix):
         return matrix[index]
-    with matrix.device:
+    with (matrix.data if is_sparse(matrix) else matrix).device:
         return matrix[index].get()

@@ -2,16 +2,17 @@
 
 The candidates are the landmarks that lie far from any later one: density peaks (Rodriguez and Laio 2014), with
 pseudotime in place of density. From the latest to the earliest, each is held against the nearest state that already
-leads somewhere: a root, a later landmark, or an ancestor of an end that has been accepted. Its log odds are
+leads somewhere: a root, a landmark further on, or an ancestor of an end that has been accepted. Its log odds are
 
-    w₁ log separation + w₂ log contrast + w₃ log distinctness + w₄ log progress + w₅ vanishing + w₀,
+    w₁ log separation + w₂ log contrast + w₃ log distinctness + w₄ log progress + w₅ vanishing + w₆ log rivals + w₀,
 
 where
 - separation is its distance from that state, over the spread of all cells,
 - contrast is how far its three most distinct genes differ from there, in their SDs, beyond noise and the cell cycle,
-- distinctness is the same against the nearest later landmark, which it might otherwise turn into,
-- progress is its share of the longest pseudotime, and
-- vanishing is 1 if the last capture time has no such cells, and falls to 0 if it does.
+- distinctness is the same against the nearest landmark further on, which it might otherwise turn into,
+- progress is its share of the longest pseudotime,
+- vanishing is 1 if the last capture time has no such cells, and falls to 0 if it does, and
+- rivals is the number of ends that it is held against, since each further end is less likely beforehand.
 
 Its support is the probability for those odds, and it is an end if that is over a half. `benchmarks/terminal_states.py`
 fits the weights to public data.
@@ -20,9 +21,9 @@ Every side of a single cloud lies far from the others. So all odds fall if the c
 direction of every end, unless they follow the capture times.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -37,6 +38,7 @@ MAX_ENDS = 100
 _REGION = 1.5  # the radius of a terminal state, in radii of a neighbourhood
 _CONTRAST_GENES = 3
 _OWN_GENES = 2.0  # in SDs; a state whose markers are this far above all lineages' is as likely an end as not
+_ONWARD = 1 / 3  # A landmark is further on if the way there gains this share of its length in pseudotime.
 _STRAYS = 0.05  # later cells that are fewer than this share of a candidate's own
 _CLEARLY_NOT = -3.0  # log odds. The others were accepted beside the latest, so only a clear no drops it.
 _NOISE_CELLS = 2000
@@ -51,10 +53,13 @@ class Evidence(NamedTuple):
     distinctness: float
     progress: float
     vanishing: float
+    rivals: float
     constant: float = 1.0
 
 
-WEIGHTS = Evidence(separation=3.0, contrast=2.6, distinctness=3.1, progress=1.1, vanishing=-2.5, constant=-3.1)
+WEIGHTS = Evidence(
+    separation=3.0, contrast=2.3, distinctness=3.0, progress=1.3, vanishing=-3.0, rivals=-0.7, constant=-2.5
+)
 
 
 class Ancestors(NamedTuple):
@@ -104,14 +109,12 @@ class EndSearch:
         peaks = np.argsort(-prominence, kind="stable")[: min(MAX_ENDS, np.count_nonzero(prominence))]
         latest, *others = peaks[np.argsort(-self.pseudotime[peaks])]
         evidence = {}
-        ends = [latest]
-        ancestors = [self._ancestors(latest)]
+        ends: tuple[int, ...] = (latest,)
         for peak in others:
-            evidence[peak] = self._evidence(peak, ancestors)
+            evidence[peak] = self._evidence(peak, ends)
             if np.dot(weights, evidence[peak]) > 0:
-                ends.append(peak)
-                ancestors.append(self._ancestors(peak))
-        evidence[latest] = self._evidence(latest, ancestors[1:])
+                ends += (peak,)
+        evidence[latest] = self._evidence(latest, ends[1:])
         landmarks = np.array(list(evidence))
         terms = np.array(list(evidence.values()))
         log_odds = terms @ weights + self._odds_of_structure(ends)
@@ -130,14 +133,11 @@ class EndSearch:
         """Give the support of states that were not searched for. `absorption` is landmarks × states."""
         held = absorption >= absorption.max(axis=0) / 2
         tips = np.where(held, self._isolation[:, None], -1).argmax(axis=0)
-        ancestors = [self._ancestors(tip) for tip in tips]
         later = self.pseudotime[tips] > self.pseudotime[tips, None]
         # The latest state has no later one, so it is held against all others.
         is_rival = np.where(later.any(axis=1, keepdims=True), later, ~np.eye(len(tips), dtype=bool))
-        evidence = [
-            self._evidence(tip, list(compress(ancestors, row))) for tip, row in zip(tips, is_rival, strict=True)
-        ]
-        return expit(np.array(evidence) @ WEIGHTS + self._odds_of_structure(list(tips)))
+        evidence = [self._evidence(tip, tuple(tips[row])) for tip, row in zip(tips, is_rival, strict=True)]
+        return expit(np.array(evidence) @ WEIGHTS + self._odds_of_structure(tuple(tips)))
 
     def side_ends(self) -> np.ndarray:
         """Give each landmark's probability of being an end too small to be accepted.
@@ -169,11 +169,11 @@ class EndSearch:
         region[ends] = np.arange(len(ends))
         return region
 
-    def _evidence(self, peak: int, ancestors: list[Ancestors]) -> Evidence:
+    def _evidence(self, peak: int, rivals: tuple[int, ...]) -> Evidence:
         later = self._next(peak)
         vanishing = self._vanishing(peak)
         # If a state is all that a stage has, it leads on to everything, unless it is still there at the end.
-        paths = [each.through_all if vanishing > 0.5 else each.nearest for each in ancestors]
+        paths = [each.through_all if vanishing > 0.5 else each.nearest for each in map(self._ancestors, rivals)]
         leading_on = np.concatenate([self.sources, *paths, later])
         nearest = leading_on[self._apart[peak, leading_on].argmin()]
         return Evidence(
@@ -182,22 +182,27 @@ class EndSearch:
             distinctness=np.log(self._contrast(peak, later[0] if len(later) else nearest) + 0.2),
             progress=np.log(self.pseudotime[peak] / self.pseudotime.max() + 0.01),
             vanishing=vanishing,
+            rivals=np.log(max(len(rivals), 1)),
         )
 
     def _next(self, peak: int) -> np.ndarray:
-        """Give the nearest later landmark, if there is one. A handful of strays, such as doublets, does not count."""
-        by_distance = np.argsort(self._later[peak])[: np.isfinite(self._later[peak]).sum()]
+        """Give the nearest landmark further on, if any. A handful of strays, such as doublets, does not count."""
+        # The tip of a short branch has later landmarks beside it, on a longer one, but does not lead to them.
+        terrain = self.states.landmarks.terrain
+        way = np.linalg.norm(terrain - terrain[peak], axis=1)
+        onward = np.flatnonzero((self.pseudotime - self.pseudotime[peak] > _ONWARD * way) & (self.states.mass > 0))
+        by_distance = onward[np.argsort(self._apart[peak, onward])]
         n_cells = self.states.mass[by_distance].cumsum()
         own = self.states.mass[self._apart[peak] < self._isolation[peak]].sum()
         return by_distance[n_cells >= min(_STRAYS * own, n_cells.max(initial=0))][:1]
 
-    def _odds_of_structure(self, ends: list[int]) -> float:
+    def _odds_of_structure(self, ends: tuple[int, ...]) -> float:
         """Give 0, or a negative log factor if the cells are normally distributed in the direction of every end."""
         if self._follows_time:
             return 0.0
         n_dimensions = self.states.landmarks.n_dimensions
         z = self.states.z[self.states.sample[:_NOISE_CELLS], :n_dimensions]
-        along = np.sort(z @ (self.states.landmarks.points[ends, :n_dimensions] - z.mean(axis=0)).T, axis=0)
+        along = np.sort(z @ (self.states.landmarks.points[list(ends), :n_dimensions] - z.mean(axis=0)).T, axis=0)
         normal = ndtri((np.arange(len(z)) + 0.5) / len(z))
         fit = np.square(normal @ along) / (normal @ normal * len(z) * along.var(axis=0) + 1e-12)
         # The statistic of Shapiro and Francia (1972), which stays under about 3 / n in a normal sample
@@ -222,7 +227,7 @@ class EndSearch:
         shares = stage_mass @ near / stage_mass.sum(axis=1)
         return float(np.exp(-10 * shares[-1] / (shares.max() + 1e-12)))
 
-    def _ancestors(self, end: int) -> Ancestors:
+    def _trace(self, end: int) -> Ancestors:
         """Trace an end back: to the nearest cells of each earlier stage or, without times, along the likeliest path."""
         states = self.states
         if states.times is None or len(states.stages) < 2:
@@ -252,6 +257,10 @@ class EndSearch:
         return bool(between > np.cov(ranks, aweights=states.stage_mass.sum(axis=1), ddof=0) / 2)
 
     @cached_property
+    def _ancestors(self) -> Callable[[int], Ancestors]:
+        return cache(self._trace)
+
+    @cached_property
     def _candidates(self) -> Candidates:
         return self.candidates()
 
@@ -267,11 +276,7 @@ class EndSearch:
         return np.sqrt(squared_distances(points.astype(float), points.astype(float)))
 
     @cached_property
-    def _later(self) -> np.ndarray:
-        """Landmarks × landmarks: the distance to those that are later and have cells, else infinity."""
-        return np.where((self.pseudotime > self.pseudotime[:, None]) & (self.states.mass > 0), self._apart, np.inf)
-
-    @cached_property
     def _isolation(self) -> np.ndarray:
-        """The distance to the nearest later landmark. It is huge for the last one."""
-        return np.clip(self._later.min(axis=1), 1e-9, 1e9)
+        """The distance to the nearest later landmark that has cells. It is huge for the last one."""
+        is_later = (self.pseudotime > self.pseudotime[:, None]) & (self.states.mass > 0)
+        return np.clip(np.where(is_later, self._apart, np.inf).min(axis=1), 1e-9, 1e9)

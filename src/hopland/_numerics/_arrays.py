@@ -26,11 +26,17 @@ def namespace(device: Device) -> ModuleType:
     if device != "gpu":
         raise ValueError(f'`device` must be "cpu" or "gpu", not {device!r}.')
     try:
-        return import_module("array_api_compat.cupy")
+        cupy = import_module("cupy")
     except ImportError as error:
         raise ImportError(
             'device="gpu" needs CuPy for your CUDA version, for example: pip install cupy-cuda12x'
         ) from error
+    # CuPy imports without a driver, so ask before `current_gpu` can take it for usable.
+    try:
+        cupy.cuda.runtime.getDeviceCount()
+    except cupy.cuda.runtime.CUDARuntimeError as error:
+        raise RuntimeError(f'device="gpu" was asked for, but CuPy finds no GPU to use: {error}') from error
+    return import_module("array_api_compat.cupy")
 
 
 def current_gpu() -> Any:

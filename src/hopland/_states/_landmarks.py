@@ -66,13 +66,17 @@ class Landmarks:
         """Dimensions without the clock."""
         return self.points.shape[1] - self.has_clock
 
+    @property
+    def terrain(self) -> np.ndarray:
+        """The points in the space in which paths are measured, which has the clock stretched."""
+        return _stretched(self.points, _CLOCK_STRETCH if self.has_clock else 1)
+
     def graph(self, height: np.ndarray | None = None) -> sp.csr_array:
-        """Measure the edges, with the clock stretched and over ground of the given `height` at each landmark.
+        """Measure the edges, over ground of the given `height` at each landmark.
 
         Height does not choose the edges, or unrelated states of equal height would become neighbours.
         """
-        terrain = _stretched(self.points, _CLOCK_STRETCH if self.has_clock else 1)
-        return measured(self.edges, terrain if height is None else np.column_stack([terrain, height]))
+        return measured(self.edges, self.terrain if height is None else np.column_stack([self.terrain, height]))
 
     def beyond_gaps(self, sources: np.ndarray) -> np.ndarray:
         """Which landmarks the `sources` cannot reach without crossing a gap."""
