@@ -18,9 +18,10 @@ from hopland._flow._ends import WEIGHTS, Evidence
 from hopland.tl._fitting import current_flow
 
 HELD_OUT, CALIBRATION = "Tissues that the weights have not seen", "How far to trust the support"
-N_TRIED, N_KEPT, N_SPLITS = 400, 20, 10
+TUNING_SEEDS = range(5)
+N_TRIED, N_KEPT, N_SPLITS = 800, 40, 10
 # The weights that are tried scatter about these, and give a candidate like BORDERLINE about even odds.
-CENTRE = Evidence(separation=3, contrast=3, distinctness=3, progress=1, vanishing=-3, rivals=-1, constant=0)
+CENTRE = Evidence(separation=3, contrast=3, distinctness=3, progress=1, vanishing=-2, rivals=-1, constant=0)
 BORDERLINE = Evidence(*np.log([0.7, 2.2, 2.5, 0.7]), vanishing=0, rivals=np.log(2), constant=0)
 
 
@@ -63,14 +64,14 @@ class Run:
         return pd.DataFrame({"support": candidates.support, "labelled": label.ne(""), "first": is_first})
 
 
-def runs_of(data, tissue):
+def runs_of(data, tissue, seeds):
     """Give the whole set, the set without its times, and draws of 80% of its cells and, if there are many, genes."""
     adata, answers = load(data / f"{tissue}.h5ad")
     draws = [adata.copy()]
     if "time" in adata.obs:
         draws.append(adata.copy())
         del draws[-1].obs["time"]
-    for seed in SEEDS:
+    for seed in seeds:
         genes = np.random.default_rng(seed).random(adata.n_vars) < (0.8 if adata.n_vars > 200 else 1)
         draws.append(subsample(adata[:, genes], seed))
     return [Run(draw, lineages(answers)[draw.obs_names], TISSUES[tissue]) for draw in draws]
@@ -94,7 +95,7 @@ def fitted_weights(tried, scores):
 def held_out(data, runs):
     rng = np.random.default_rng(SEEDS[0])
     tried = tried_weights(rng)
-    jobs = [delayed(lambda tissue: mean_scores(runs_of(data, tissue), tried))(tissue) for tissue in TISSUES]
+    jobs = [delayed(lambda tissue: mean_scores(runs_of(data, tissue, TUNING_SEEDS), tried))(tissue) for tissue in TISSUES]
     scores = pd.DataFrame(dict(zip(TISSUES, Parallel(-1)(jobs), strict=True)))
     print("From all sets:", Evidence(*fitted_weights(tried, scores).round(1).tolist()))
 
@@ -131,7 +132,7 @@ def calibration(_, runs):
 def main():
     tables = {HELD_OUT: held_out, CALIBRATION: calibration}
     arguments = parse(__doc__, tables)
-    runs = {tissue: runs_of(arguments.data, tissue) for tissue in TISSUES}
+    runs = {tissue: runs_of(arguments.data, tissue, SEEDS) for tissue in TISSUES}
     for title in arguments.titles:
         publish("fates", title, tables[title](arguments.data, runs))
 

@@ -101,12 +101,23 @@ class Chain:
     @unlocked_property
     def transitions(self) -> np.ndarray:
         """Landmarks × landmarks. The cells that transport does not move, such as those of the last stage, walk."""
+        return self._after_transport(self.walk)
+
+    @unlocked_property
+    def advances(self) -> np.ndarray:
+        """The transitions without the walk's steps back, which would blur a lag and let cells wait out a block."""
+        forward = self.walk * (self.pseudotime > self.pseudotime[:, None])
+        # The latest landmark has no step forward, and keeps those that it has.
+        forward = np.where(forward.any(axis=1, keepdims=True), forward, self.walk)
+        return self._after_transport(forward / forward.sum(axis=1, keepdims=True))
+
+    def _after_transport(self, walk: np.ndarray) -> np.ndarray:
         if not len(self.gaps):
-            return self.walk
+            return walk
         totals = np.maximum(self.attraction @ self.kernel.T, 1e-250)
         moved = self.kernel * ((self.stage_mass[:-1] / totals).T @ self.attraction)
         unmoved = np.maximum(self.stage_mass.sum(axis=0) - moved.sum(axis=1), 0)
-        counts = moved + (unmoved + 1e-3)[:, None] * self.walk
+        counts = moved + (unmoved + 1e-3)[:, None] * walk
         return counts / counts.sum(axis=1, keepdims=True)
 
     @unlocked_property
@@ -120,7 +131,7 @@ class Chain:
         In a snapshot, cells are few where they pass quickly, so the flux follows the chain's visits from the start.
         Sorting and growth also change the density, so it is the geometric mean of the visits and the cells.
         """
-        going_on = self.transitions * (1 - self.absorption.sum(axis=1))[:, None]
+        going_on = self.advances * (1 - self.absorption.sum(axis=1))[:, None]
         if len(self.gaps):
             return self.mass[:, None] * going_on
         latest = np.quantile(self.pseudotime, _START, weights=self.mass, method="inverted_cdf")

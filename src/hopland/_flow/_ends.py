@@ -58,7 +58,7 @@ class Evidence(NamedTuple):
 
 
 WEIGHTS = Evidence(
-    separation=3.0, contrast=2.3, distinctness=3.0, progress=1.3, vanishing=-3.0, rivals=-0.7, constant=-2.5
+    separation=3.0, contrast=2.3, distinctness=3.0, progress=1.3, vanishing=-2.0, rivals=-0.7, constant=-2.5
 )
 
 

@@ -55,7 +55,7 @@ def perturbed_outcomes(
         return xp.asarray(array.astype(np.float32))
 
     # Rare steps are dropped, or their products would be subnormal numbers, which are slow.
-    base = np.where(chain.transitions > 1e-5, chain.transitions, 0)
+    base = np.where(chain.advances > 1e-5, chain.advances, 0)
     base, sensitivity = moved(base / base.sum(axis=1, keepdims=True)), moved(_SENSITIVITY / length)
     identity = moved(np.eye(len(start)))
 

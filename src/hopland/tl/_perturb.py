@@ -186,7 +186,7 @@ def _start(states: States, chain: Chain, rows: np.ndarray | None) -> np.ndarray:
 def _step_time(chain: Chain, span: float) -> np.ndarray:
     """Give the time that a step from each landmark takes, if the course takes `span` from the root to the mean end."""
     length = np.average(chain.pseudotime, weights=chain.absorption.sum(axis=1) * chain.mass)
-    return span * np.maximum(chain.transitions @ chain.pseudotime - chain.pseudotime, 0) / length
+    return span * np.maximum(chain.advances @ chain.pseudotime - chain.pseudotime, 0) / length
 
 
 def _table(outcome: Outcome, resampled: np.ndarray, names: list[str]) -> pd.DataFrame:
