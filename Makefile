@@ -1,5 +1,5 @@
-# Needs only Python 3.11 or later. Each target sets up the environment that it runs in.
-PYTHON ?= python3
+# Needs only the Python in .python-version. Each target sets up the environment that it runs in.
+PYTHON ?= python$(shell cat .python-version)
 OUT ?= demo
 DEMO := .venv/bin/python
 DEV := .venv-dev/bin/python

@@ -14,6 +14,7 @@ import pandas as pd
 import peers
 from common import (
     SEEDS,
+    TISSUES,
     Table,
     by_lineage,
     fate_names,
@@ -28,7 +29,7 @@ from common import (
     subsample,
 )
 
-REAL = ["guo2010_lineages", "moignard2015", "grn_hsc", "packer2019", "paul2015", "pancreas2019"]
+REAL = list(TISSUES)
 MOST_CELLS = 1500  # CellRank's search for terminal states is cubic in the number of cells, without PETSc
 # name: (lineages, cells, spread of the growth rates)
 SMALL = {f"{k} lineages": (k, MOST_CELLS, 0) for k in (2, 3, 5, 8)}
@@ -45,7 +46,7 @@ def hopland(adata, ends=None, *, growth=True):
     import hopland as hl
 
     adata.obs["end"] = ends
-    hl.tl.chn_fit(
+    hl.tl.flow(
         adata,
         "time" if "time" in adata.obs else None,
         terminal_states=None if ends is None else "end",

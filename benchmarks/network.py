@@ -15,7 +15,7 @@ from sklearn.metrics import average_precision_score
 
 import hopland as hl
 from hopland._io import read_fit
-from hopland.tl._flow import flow_to
+from hopland.tl._fitting import current_flow
 
 STAGED = ["guo2010", "shalek", "kouno", "chu2016", "semrau2017", "synthetic1", "synthetic3"]
 BRANCHING = ["guo2010_lineages", "moignard2015", "packer2019", "paul2015", "pancreas2019"]
@@ -77,9 +77,10 @@ def agreement(one, other):
 
 def run_on(adata, n_steps):
     """Fit again, for at least so many steps. No public option turns the stopping rule off."""
-    fit, flow = read_fit(adata), flow_to(adata, None, np.random.default_rng(0))[0]
-    sample = adata[flow.states.sample, fit.preprocessing.genes].to_df().to_numpy()
-    network = fit.training.fit(sample, flow, min_steps=n_steps).network
+    fit, fitted = read_fit(adata), current_flow(adata)
+    sample = adata[fitted.states.sample, fit.preprocessing.genes].to_df().to_numpy()
+    terminal = adata.obs["hopland_terminal"].cat.codes.to_numpy(int)
+    network = fit.training.fit(sample, fitted.states, fitted.flow, terminal, min_steps=n_steps).network
     return pd.DataFrame(network.weights, fit.preprocessing.genes, fit.preprocessing.genes)
 
 

@@ -7,6 +7,7 @@ DATA is the folder of docs/accuracy.md. It also prints the weights from all sets
 
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -95,7 +96,9 @@ def fitted_weights(tried, scores):
 def held_out(data, runs):
     rng = np.random.default_rng(SEEDS[0])
     tried = tried_weights(rng)
-    jobs = [delayed(lambda tissue: mean_scores(runs_of(data, tissue, TUNING_SEEDS), tried))(tissue) for tissue in TISSUES]
+    jobs = [
+        delayed(lambda tissue: mean_scores(runs_of(data, tissue, TUNING_SEEDS), tried))(tissue) for tissue in TISSUES
+    ]
     scores = pd.DataFrame(dict(zip(TISSUES, Parallel(-1)(jobs), strict=True)))
     print("From all sets:", Evidence(*fitted_weights(tried, scores).round(1).tolist()))
 
@@ -118,7 +121,7 @@ def held_out(data, runs):
 def calibration(_, runs):
     verdicts = pd.concat(run.verdicts() for draws in runs.values() for run in draws)
     bins = [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1]
-    labels = [f"{low:g} to {high:g}" for low, high in zip(bins, bins[1:], strict=False)]
+    labels = [f"{low:g} to {high:g}" for low, high in pairwise(bins)]
     groups = verdicts.groupby(pd.cut(verdicts["support"], bins, labels=labels, include_lowest=True), observed=True)
     table = {
         "Candidates": groups.size(),

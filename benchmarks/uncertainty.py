@@ -7,20 +7,19 @@ DATA is the folder of docs/accuracy.md.
 
 import numpy as np
 import pandas as pd
-from common import SEEDS, load, parse, publish, sampled, subsample, visible
+from common import SEEDS, TISSUES, load, parse, publish, sampled, subsample, visible
 from fates import last_cells, true_odds
 
 import hopland as hl
 
 TITLE = "Calibration"
-REAL = ["guo2010_lineages", "moignard2015", "paul2015", "pancreas2019"]
 DESIGN = 3, 2100, 0  # lineages, cells, spread of the growth rates
 REFITS = 8
 
 
 def fitted(adata, ends=None):
     adata.obs["end"] = ends
-    hl.tl.chn_fit(adata, "time" if "time" in adata.obs else None, terminal_states=None if ends is None else "end")
+    hl.tl.flow(adata, "time" if "time" in adata.obs else None, terminal_states=None if ends is None else "end")
     hl.tl.pseudotime(adata)
     hl.tl.fates(adata)
     return adata
@@ -46,10 +45,10 @@ def fate_errors(whole, refits):
     }
 
 
-def branch_errors(intervals, targets, times):
+def branch_errors(intervals, targets, whole):
+    length = np.ptp(whole.obs["hopland_pseudotime"])
     return {
-        "Width of branch intervals": (intervals["upper"] - intervals["lower"]).mean(),
-        "SD of branches between refits": times.groupby(level=0).std().mean(),
+        "Interval over the course": (intervals["upper"] - intervals["lower"]).mean() / length,
         "Branches covered": ((intervals["lower"] <= targets) & (targets <= intervals["upper"])).mean(),
     }
 
@@ -62,7 +61,7 @@ def real_set(file):
     refits = [fitted(half, whole.obs["hopland_terminal"].astype(object)) for half in halves]
     reported, times = branches(whole), pd.concat(map(branches, refits))["pseudotime"]
     times = times[times.index.isin(reported.index)]
-    return fate_errors(whole, refits) | branch_errors(reported.loc[times.index], times.to_numpy(), times)
+    return fate_errors(whole, refits) | branch_errors(reported.loc[times.index], times.to_numpy(), whole)
 
 
 def circuit_set(data, seed):
@@ -77,16 +76,16 @@ def circuit_set(data, seed):
     fates, sd = (whole.obsm[key].reindex_like(truth) for key in ("hopland_fates", "hopland_fates_sd"))
     within = ((fates - truth).abs() <= 2 * sd).to_numpy()[(fates.gt(0.05) & fates.lt(0.95)).to_numpy()]
     errors = fate_errors(whole, refits) | {"True odds within 2 SDs": within.mean()}
-    return errors | branch_errors(found, times.groupby(level=0).transform("mean").to_numpy(), times)
+    return errors | branch_errors(found, times.groupby(level=0).transform("mean").to_numpy(), whole)
 
 
 def main():
     data = parse(__doc__, [TITLE]).data
     rows = {"Circuits of 3 lineages": pd.DataFrame(circuit_set(data, seed) for seed in SEEDS).mean()}
-    table = pd.DataFrame(rows | {name: real_set(data / f"{name}.h5ad") for name in REAL}).loc[
-        next(iter(rows.values())).index
-    ]
-    shares = table.index.str.contains("within|covered")
+    real = pd.DataFrame({name: real_set(data / f"{name}.h5ad") for name in TISSUES}).T
+    real.loc["**mean of the real sets**"] = real.mean()
+    table = pd.concat([pd.DataFrame(rows).T, real]).rename_axis("Data set")
+    shares = table.columns[table.columns.str.contains("within|covered")]
     text = table.map("{:.3f}".format)
     text[shares] = table[shares].map("{:.0%}".format)
     publish("fates", TITLE, text.mask(table.isna(), "–"))

@@ -1,6 +1,4 @@
-"""CellRank's kernels take our output. CellRank cannot be installed beside GPy, so .ci/cellrank runs these."""
-
-from importlib.metadata import version
+"""CellRank's kernels take our output. CellRank needs an older SciPy, so .ci/cellrank runs these."""
 
 import numpy as np
 import pytest
@@ -51,7 +49,5 @@ def test_pseudotime_kernel_walks_forward(kernels, adata, key):
 
 @pytest.mark.parametrize(("softmax_scale", "least"), [(None, 3.2), (20, 4.5)])
 def test_velocity_kernel_walks_forward(kernels, adata, softmax_scale, least):
-    if version("cellrank").startswith("2.0.") and np.lib.NumpyVersion(np.__version__) >= "2.3.0":
-        pytest.skip("CellRank 2.0's VelocityKernel fails on any input from NumPy 2.3 on")
     kernel = kernels.VelocityKernel(adata, xkey="X", vkey="chn_velocity")
     assert end_of_walk(kernel, adata, softmax_scale=softmax_scale) > least

@@ -14,15 +14,10 @@ concurrency:
 
 jobs:
   checks:
-    name: Python ${{ matrix.python }}
     runs-on: ubuntu-latest
     # Debian, because Ubuntu offers Chromium only as a snap.
-    container: python:${{ matrix.python }}-bookworm
+    container: python:3.14-bookworm
     timeout-minutes: 60
-    strategy:
-      fail-fast: false
-      matrix:
-        python: ["3.11", "3.12", "3.13"]
     env:
       HOPLAND_DATA_DIR: /tmp/hopland-data # lets the tutorials download their data
     steps:
@@ -34,5 +29,5 @@ jobs:
       - run: bash .ci/run
       - uses: actions/upload-artifact@v4
         with:
-          name: manual-${{ matrix.python }}
+          name: manual
           path: docs/_build/html

@@ -10,14 +10,11 @@ from itertools import takewhile
 from pathlib import Path
 from traceback import walk_stack
 from types import ModuleType
-from typing import TypeVar
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 
-
-def progress(steps: Iterable[T] | None, description: str, total: int | None = None) -> Iterable[T]:
+def progress[T](steps: Iterable[T] | None, description: str, total: int | None = None) -> Iterable[T]:
     """Iterate with a progress bar that appears only once the loop has taken two seconds.
 
     Without `steps`, this gives the bar, for the caller to advance.

@@ -169,7 +169,7 @@ def read_inputs(
     rows = sample_in_order(_io.shuffle_by_name(adata), design.group_stage[design.group], n_cells, rng, tilt)
     sample = cells.genes(kept).take(rows)
     seen = sample.max(axis=0) > sample.min(axis=0)
-    _io.check_enough_genes(seen.sum())
+    _io.check_enough_genes(int(seen.sum()))
     _io.check_logged(sample, layer)
     _check_one_total(cells, sample, design, layer)
     cells, moments = cells.genes(kept[seen]), moments.genes(kept[seen])

@@ -87,7 +87,7 @@ def test_a_csc_store_is_never_held_whole(tmp_path, monkeypatch):
     ad.AnnData(x).write_h5ad(tmp_path / "cells.h5ad")
     cells = Cells.of(ad.read_h5ad(tmp_path / "cells.h5ad", backed="r").X)
     monkeypatch.setattr(_blocks, "_MOST_ROWS", 32)
-    monkeypatch.setattr(_threads, "_MAX_THREADS", 2)
+    monkeypatch.setattr(_threads, "n_threads", lambda: 2)
     tracemalloc.start()
     sums = cells.gather(lambda block: block.sum(axis=1))
     peak = tracemalloc.get_traced_memory()[1]

@@ -4,6 +4,7 @@ from functools import partial
 from threading import Barrier, Event, get_ident, local
 from types import SimpleNamespace
 
+import pytest
 import scanpy as sc
 from threadpoolctl import threadpool_info
 
@@ -38,11 +39,13 @@ def test_workers_keep_openmp_to_one_thread():
     assert all(1 in found for found in in_threads(sizes, ["openmp"] * 2, ""))
 
 
-def test_scanpys_n_jobs_sets_the_number_of_threads(request):
+@pytest.mark.parametrize("n_jobs", [1, 11])
+def test_scanpys_n_jobs_sets_the_number_of_threads(request, monkeypatch, n_jobs):
+    monkeypatch.setattr("hopland._numerics._threads.cpu_count", lambda: 16)
     request.addfinalizer(partial(setattr, sc.settings, "n_jobs", sc.settings.n_jobs))
-    sc.settings.n_jobs = 11
-    together = Barrier(11, timeout=30)
-    assert len(set(in_threads(lambda _: (together.wait(), get_ident())[1], range(22), ""))) == 11
+    sc.settings.n_jobs = n_jobs
+    together = Barrier(n_jobs, timeout=30)
+    assert len(set(in_threads(lambda _: (together.wait(), get_ident())[1], range(22), ""))) == n_jobs
 
 
 def test_workers_use_the_callers_gpu(monkeypatch):

@@ -59,8 +59,6 @@ def test_stored_colours_after_a_lazy_read(branching, tmp_path):
 
 
 def test_palettes_are_found_under_the_second_preset_of_scanpy(branching):
-    if not hasattr(getattr(sc, "Preset", None), "ScanpyV2Preview"):
-        pytest.skip("needs Scanpy 1.13")
     pytest.importorskip("hv_anndata")
     branching.obs["group"] = [f"g{i % 15}" for i in range(branching.n_obs)]
     expected = palette(branching, "group")

@@ -90,7 +90,7 @@ def test_the_noise_of_a_weak_regulator_is_no_misfit(chain):
 
 def test_a_slope_looks_less_far_back_where_steps_between_capture_times_average_it(profiles, chain):
     staged = replace(chain, gaps=np.ones(1))
-    vars(staged)["transitions"] = chain.transitions
+    vars(staged)["advances"] = chain.advances
     of_course, of_snapshot = (TIME[profiles.slopes(each, np.arange(1)).argmax()] for each in (staged, chain))
     assert 3 < of_course < of_snapshot - 0.1
 

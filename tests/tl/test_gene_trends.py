@@ -11,7 +11,7 @@ from sklearn.neighbors import kneighbors_graph
 import hopland as hl
 from hopland._cells import Cells
 from hopland._gp import _smoothing
-from hopland._trends import Nuisance, indicators, trend_pvalues
+from hopland._trends import Nuisance, cross_fit, indicators, trend_pvalues
 
 PEAKS = np.linspace(0.5, 3.5, 20)
 
@@ -230,13 +230,17 @@ def test_effects_of_libraries_make_no_trends(n_libraries, effect, spread, sample
     assert false_positives(adata) > 0.3
 
 
-def test_cross_fitting_within_capture_times_finds_more_where_depth_follows_them():
+def test_cross_fitting_within_capture_times_finds_more_where_depth_follows_them(monkeypatch):
     adata = course(900, depths=(1, 1, 0.35, 1, 0.35, 1))
     hl.tl.chn_fit(adata, "time")
     hl.tl.pseudotime(adata)
     hl.tl.gene_trends(adata)
-    assert adata.var["trend_pvalue"][:20].median() < 1e-14
+    within_times = adata.var["trend_pvalue"][:20].median()
     assert false_positives(adata) < 0.07
+
+    monkeypatch.setattr("hopland.tl._cross_fitting.cross_fit", lambda *arguments: cross_fit(*arguments[:-1], None))
+    hl.tl.gene_trends(adata)
+    assert within_times < 1e-3 * adata.var["trend_pvalue"][:20].median()
 
 
 def test_the_bands_of_weak_trends_cover_in_a_small_experiment():

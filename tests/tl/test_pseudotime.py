@@ -129,7 +129,7 @@ def test_bad_options_leave_adata_as_it_was(untimed, uns, options, error, message
 
 
 def test_it_names_the_step_that_is_missing(untimed):
-    with pytest.raises(ValueError, match="hl.tl.flow"):
+    with pytest.raises(ValueError, match=r"hl\.tl\.flow"):
         hl.tl.pseudotime(hl.datasets.simulated(50))
     with pytest.raises(ValueError, match=r"hl\.tl\.landscape"):
         hl.tl.pseudotime(hl.tl.chn_fit(untimed, copy=True), method="paper")

@@ -40,21 +40,15 @@ def test_markers_follow_their_masters_although_they_correlate_best_with_one_anot
 
 
 def test_stability_predicts_which_edges_come_back_in_other_cells(switch):
-    first, second = (hl.tl.chn_fit(switch(200, seed), "time", copy=True) for seed in range(2))
-    assert hl.get.regulation(first)["stability"].isna().all()
-    hl.tl.edge_stability(first)
-    edges = hl.get.regulation(first).merge(hl.get.regulation(second), on=["source", "target"], suffixes=("", "_again"))
-    came_back = edges["weight_again"] / edges["weight"] > 0.5
-    assert came_back[edges["stability"] > 0.85].mean() > came_back[edges["stability"] < 0.55].mean() + 0.2
-
-
-@pytest.mark.parametrize("as_column", [True, False])
-def test_only_listed_regulators_act_and_are_screened(switch, as_column):
-    adata, listed = switch(600), ["a", "b", "idle0"]
-    adata.var["factor"] = adata.var_names.isin(listed)
-    analysed(adata, regulators="factor" if as_column else [*listed, "not measured"])
-    assert set(hl.get.regulation(adata)["source"]) <= set(listed)
-    assert list(hl.tl.perturb(adata).index) in (["a", "b", "idle0"], ["b", "a", "idle0"])
+    gains = []
+    for seed in range(0, 12, 2):  # One pair of samples gives anything from 0 to 0.7.
+        first, second = (hl.tl.chn_fit(switch(200, each), "time", copy=True) for each in (seed, seed + 1))
+        assert hl.get.regulation(first)["stability"].isna().all()
+        hl.tl.edge_stability(first)
+        edges = hl.get.regulation(first).merge(hl.get.regulation(second), on=["source", "target"])
+        came_back = edges["weight_y"] / edges["weight_x"] > 0.5
+        gains.append(came_back[edges["stability_x"] > 0.85].mean() - came_back[edges["stability_x"] < 0.55].mean())
+    assert np.mean(gains) > 0.2
 
 
 def test_a_signed_prior_gives_its_direction(switch):

@@ -97,4 +97,4 @@ def _compute(tasks: list[Any]) -> tuple[Any, ...]:
 
 def _add_up(parts: Iterable[Any]) -> Any:
     with np.errstate(invalid="ignore"):  # The caller reports infinite input.
-        return reduce(lambda a, b: tuple(map(np.add, a, b)) if isinstance(a, tuple) else a + b, parts)
+        return reduce(lambda a, b: tuple(map(np.add, a, b, strict=True)) if isinstance(a, tuple) else a + b, parts)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,8 +12,6 @@ import scipy.sparse as sp
 from ._blocks import Blocks
 from ._columns import Transposed, is_column_major
 from ._matrix import Matrix, on_gpu
-
-T = TypeVar("T")
 
 
 class _NotFiniteError(Exception):
@@ -59,12 +57,12 @@ class Cells:
         offsets = None if self.offsets is None else self.offsets[:, positions]
         return replace(self, columns=self.columns[positions], offsets=offsets)
 
-    def map(self, function: Callable[..., T], *per_cell: np.ndarray) -> Iterator[T]:
+    def map[T](self, function: Callable[..., T], *per_cell: np.ndarray) -> Iterator[T]:
         """Yield `function(block, *slices of per_cell)` in row order. It may run in another thread or process."""
         with self._reading(function, per_cell) as (blocks, job):
             yield from blocks.map(job)
 
-    def sum(self, function: Callable[..., T], *per_cell: np.ndarray) -> T:
+    def sum[T](self, function: Callable[..., T], *per_cell: np.ndarray) -> T:
         """Add up the results of `map`, arrays or tuples of them, without collecting them first."""
         with self._reading(function, per_cell) as (blocks, job):
             return blocks.sum(job)
@@ -98,7 +96,7 @@ class Cells:
             return np.concatenate(list(blocks.map(partial(_unlogged_sums, unit))))
 
     @contextmanager
-    def _reading(
+    def _reading[T](
         self, function: Callable[..., T], per_cell: tuple[np.ndarray, ...], wanted: np.ndarray | None = None
     ) -> Iterator[tuple[Blocks, Callable[..., T]]]:
         matrix, columns = self.matrix, self.columns
@@ -117,7 +115,7 @@ class Cells:
             raise ValueError(self.describe(row, self.columns[gene], value)) from None
 
 
-def _on_dense(
+def _on_dense[T](
     function: Callable[..., T],
     columns: np.ndarray,
     offsets: np.ndarray | None,
@@ -136,7 +134,7 @@ def _on_dense(
     return function(x, *per_cell)
 
 
-def _on_wanted(
+def _on_wanted[T](
     function: Callable[..., T],
     columns: np.ndarray,
     offsets: np.ndarray | None,

@@ -1,11 +1,11 @@
 """Cut rows out of an expression matrix, however it is stored."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-Matrix: TypeAlias = Any
+type Matrix = Any
 """Cells × genes: a NumPy, SciPy, CuPy or Dask array, or a dataset on disk."""
 
 

@@ -76,7 +76,8 @@ def sample_posterior(
         for draw in draws:
             chain.sweep()
             draw[:], profiles = chain.pseudotime, chain.profiles()
-            totals = list(map(np.add, totals, (chain.size, chain.log_psi, chain.log_omega, profiles, profiles**2)))
+            drawn = chain.size, chain.log_psi, chain.log_omega, profiles, profiles**2
+            totals = list(map(np.add, totals, drawn, strict=True))
     if (period := start.model.capture.period) and not times.known.all():
         # Expression cannot tell one turn from another, so a cell without a capture time is reported on one.
         free, middle = pseudotime[..., ~times.known], start.model.grid.mean()

@@ -102,8 +102,8 @@ class Sampler:
 
     def _bins(self, x: np.ndarray) -> Bins:
         captured, label = self._labels
-        by_capture = np.bincount(label * len(self._states) + self._member, minlength=len(captured) * len(self._states))
-        by_capture = by_capture.reshape(len(captured), -1).astype(float)
+        counts = np.bincount(label * len(self._states) + self._member, minlength=len(captured) * len(self._states))
+        by_capture = counts.reshape(len(captured), -1).astype(float)
         times, squares = self._start.model.grid[self._point], np.einsum("cg,cg->g", x, x)
         return Bins(times, self._lineage, by_capture.sum(axis=0), self._members @ x, squares, captured, by_capture)
 

@@ -11,11 +11,11 @@ where θ is the level at which a choice counts as made. The tree is agglomerativ
 
 from functools import cache
 from itertools import combinations
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-Sides: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
+type Sides = tuple[tuple[int, ...], tuple[int, ...]]
 
 _STILL_OPEN = 0.3  # θ: a choice is open while the less likely side has about one chance in twelve
 _RESAMPLES = 200

@@ -1,11 +1,12 @@
 """The Markov chain among the landmarks, and its absorption probabilities."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from .._numerics import NEGLIGIBLE, squared_distances, unlocked_property
+from .._numerics import NEGLIGIBLE, squared_distances
 from ._transport import attractions, gibbs_kernel
 
 _START = 0.05  # the share of a snapshot's cells, the least far along, that its flux comes from
@@ -37,12 +38,12 @@ class Chain:
         """Where each landmark's cells are. The landmark itself is drawn to dense regions, and hides how they lean."""
         return self.points if self.centroids is None else self.centroids
 
-    @unlocked_property
+    @cached_property
     def cost(self) -> np.ndarray:
         """Squared distances between landmarks."""
         return squared_distances(self.points.astype(float), self.points.astype(float))
 
-    @unlocked_property
+    @cached_property
     def walk(self) -> np.ndarray:
         """Landmarks × landmarks: a random walk that is biased toward later pseudotimes.
 
@@ -64,7 +65,7 @@ class Chain:
         weights[np.diag_indices_from(weights)] = 1e-100  # A cell stays only if it has nowhere to go.
         return weights / weights.sum(axis=1, keepdims=True)
 
-    @unlocked_property
+    @cached_property
     def kernel(self) -> np.ndarray:
         """Landmarks × landmarks: how easily transport moves a cell from one to another.
 
@@ -75,19 +76,19 @@ class Chain:
         cells = self.cell_means.astype(float)
         return gibbs_kernel(squared_distances(cells, cells), within_reach @ self.heading.T > 0.5)
 
-    @unlocked_property
+    @cached_property
     def heading(self) -> np.ndarray:
         """Landmarks × terminal states: where the walk alone ends."""
         return self.absorbed(self.walk)
 
-    @unlocked_property
+    @cached_property
     def targets(self) -> np.ndarray:
         """Intervals × landmarks: the cells at the end of each, with a few borrowed from the stage after that."""
         targets = self.stage_mass[1:].copy()
         targets[:-1] += _BORROWED_CELLS * self.stage_mass[2:] / self.stage_mass[2:].sum(axis=1, keepdims=True)
         return targets
 
-    @unlocked_property
+    @cached_property
     def attraction(self) -> np.ndarray:
         """Intervals × landmarks: the pull that makes transport fill the targets."""
         offspring = self.stage_mass[:-1] * np.exp(np.outer(self.gaps, self.growth - self.growth.max()))
@@ -98,12 +99,12 @@ class Chain:
         weights = self.kernel * self.attraction[interval]
         return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
 
-    @unlocked_property
+    @cached_property
     def transitions(self) -> np.ndarray:
         """Landmarks × landmarks. The cells that transport does not move, such as those of the last stage, walk."""
         return self._after_transport(self.walk)
 
-    @unlocked_property
+    @cached_property
     def advances(self) -> np.ndarray:
         """The transitions without the walk's steps back, which would blur a lag and let cells wait out a block."""
         forward = self.walk * (self.pseudotime > self.pseudotime[:, None])
@@ -120,7 +121,7 @@ class Chain:
         counts = moved + (unmoved + 1e-3)[:, None] * walk
         return counts / counts.sum(axis=1, keepdims=True)
 
-    @unlocked_property
+    @cached_property
     def fate_probabilities(self) -> np.ndarray:
         """Landmarks × terminal states."""
         return self.absorbed(self.transitions) if len(self.gaps) else self.heading

@@ -6,8 +6,8 @@ take far longer than the fit, so its effect was measured on halves of public dat
 
 import numpy as np
 
-_CELLS_AT_UNIT_ERROR = 700
-_BRANCH_ERROR = 0.08  # the SD of a branch's time at unit error, in intervals between stages; a snapshot is one interval
+_CELLS_AT_UNIT_ERROR = 1000
+_BRANCH_ERROR = 0.1  # the SD of a branch's time at unit error, in intervals between stages; a snapshot is one interval
 
 
 def refit_error(n_cells: int) -> float:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any
 
 from .._numerics import Array
 from ._dynamics import Dynamics
 
-Values: TypeAlias = dict[str, Any]
+type Values = dict[str, Any]
 """Parameters by name, or the part of a gradient that is not zero."""
 
 

@@ -30,7 +30,7 @@ def default_colors(n: int) -> list[str]:
     """List the colours that Scanpy gives to `n` categories."""
     import scanpy as sc
 
-    palettes, cycle = getattr(sc.pl, "legacy", sc.pl).palettes, rcParams["axes.prop_cycle"].by_key().get("color", [])
+    palettes, cycle = sc.pl.legacy.palettes, rcParams["axes.prop_cycle"].by_key().get("color", [])
     choices = (cycle, palettes.default_20, palettes.default_28, palettes.default_102)
     return [to_hex(color) for color in next((c for c in choices if len(c) >= n), ["gray"] * n)[:n]]
 

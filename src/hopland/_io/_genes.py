@@ -1,7 +1,6 @@
 """The genes that a fit may choose from."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from anndata import AnnData
 from ._keys import CHOSEN_GENES
 from ._names import as_mask, var_column
 
-GeneMask: TypeAlias = str | np.ndarray | pd.Series | Sequence[bool] | None
+type GeneMask = str | np.ndarray | pd.Series | Sequence[bool] | None
 
 
 def check_enough_genes(n_genes: int, where: str = "between cells") -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from anndata import AnnData
 
 from ._lazy import computed
 
-CellNames: TypeAlias = str | Iterable[str] | Mapping[str, Any]
+type CellNames = str | Iterable[str] | Mapping[str, Any]
 
 
 class UnknownNameError(KeyError, ValueError):

@@ -1,7 +1,7 @@
 """Perturbations, as the user asks for them."""
 
 from numbers import Real
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from anndata import AnnData
@@ -11,7 +11,7 @@ from ._names import UnknownNameError, computed, genes_named, unknown
 from ._network import Fit, between_genes
 from ._records import Record, require
 
-Level: TypeAlias = Literal["knockout", "overexpress"] | float
+type Level = Literal["knockout", "overexpress"] | float
 
 _STORED_LEVELS = {"knockout": "lowest", "overexpress": "highest"}
 

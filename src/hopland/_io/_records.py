@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import numpy as np
 from anndata import AnnData
@@ -12,8 +12,6 @@ from ._keys import CALLS
 from ._lazy import computed, load_names
 from ._migrations import FORMAT_VERSION, migrated, tool_of
 from ._names import listing
-
-T = TypeVar("T")
 
 _STORED_AS = {"preprocessing": "recipe"}  # Files know these fields by another name.
 
@@ -28,7 +26,7 @@ class Record(dict):
     def __missing__(self, field: str) -> Any:
         raise damaged(self.step, f"adata.uns[{self.step!r}] lacks {field!r}")
 
-    def decode(self, field: str, kind: type[T]) -> T:
+    def decode[T](self, field: str, kind: type[T]) -> T:
         """Rebuild the dataclass, array or scalar that was stored as a field."""
         try:
             return _decode(self[field], kind)
@@ -68,7 +66,7 @@ def require(adata: AnnData, step: str, tool: str | None = None) -> Record:
         raise damaged(step, f"adata.uns[{step!r}] lacks {error}") from None
 
 
-def read(adata: AnnData, step: str, field: str, kind: type[T]) -> T:
+def read[T](adata: AnnData, step: str, field: str, kind: type[T]) -> T:
     """Rebuild one field of a step's record."""
     return require(adata, step).decode(field, kind)
 

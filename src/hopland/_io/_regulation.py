@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,8 +14,8 @@ from ._names import UnknownNameError, as_mask, as_names, listing, unknown, var_c
 from ._preprocessing import Preprocessing, read_preprocessing
 from ._records import require
 
-PriorEdges: TypeAlias = pd.DataFrame | Iterable[tuple[str, str]]
-Regulators: TypeAlias = str | Iterable[str] | np.ndarray | pd.Series
+type PriorEdges = pd.DataFrame | Iterable[tuple[str, str]]
+type Regulators = str | Iterable[str] | np.ndarray | pd.Series
 
 _SIGN_COLUMNS = ("weight", "mor", "sign")  # decoupler uses these for CollecTRI and DoRothEA.
 

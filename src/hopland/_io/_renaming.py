@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from ._records import has
 from ._store import Result, dependants, stored_result
 from ._terminals import storable
 
-NewNames: TypeAlias = Mapping[str, str]
+type NewNames = Mapping[str, str]
 """Each old name's new one. Several may have the same, if they were merged."""
 
 

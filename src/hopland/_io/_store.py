@@ -121,7 +121,7 @@ def _store(adata: AnnData, result: Result) -> None:
     for slot, entries in result.slots.items():
         if slot == "var":  # With many lineages, there are more columns than pandas likes to insert one by one.
             added = pd.DataFrame(entries, adata.var_names)
-            adata.var = pd.concat([adata.var.drop(columns=added.columns, errors="ignore"), added], axis=1)
+            adata.var = pd.concat([computed(adata.var).drop(columns=added.columns, errors="ignore"), added], axis=1)
             continue
         for name, values in entries.items():
             getattr(adata, slot)[name] = values

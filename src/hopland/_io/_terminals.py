@@ -1,7 +1,6 @@
 """Terminal states: as users name them, and their place in `obs` and `uns`."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from ._labels import read_labels
 from ._names import CellNames, cells_named, listing, without_slashes
 from ._records import has, require
 
-TerminalStates: TypeAlias = str | Mapping[str, CellNames]
+type TerminalStates = str | Mapping[str, CellNames]
 
 
 def given_terminals(adata: AnnData, terminal_states: TerminalStates) -> pd.Categorical:

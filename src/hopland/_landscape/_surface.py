@@ -36,7 +36,7 @@ class Surface:
         cells = cells[near >= min(_LEAST_NEAR, _LEAST_OF_MEDIAN * np.median(near))]
         island = label(surface.supported_by(cells, bandwidth).covered)[0][surface.nodes(cells)]
         sizes = np.bincount(island)
-        is_kept = sizes >= min(max(3, _LEAST_SHARE * len(cells)), sizes.max())
+        is_kept = sizes >= min(max(3, _LEAST_SHARE * len(cells)), float(sizes.max()))
         return surface.supported_by(cells[is_kept[island]], bandwidth)
 
     def supported_by(self, cells: np.ndarray, bandwidth: float) -> Self:

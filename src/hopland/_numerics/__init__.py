@@ -15,4 +15,4 @@ from ._neighbours import (
 )
 from ._regression import regress
 from ._sampling import distinct_rows, sample_rows, thinned
-from ._threads import in_threads, one_blas_thread, unlocked_property
+from ._threads import in_threads, one_blas_thread

@@ -3,16 +3,16 @@
 import sys
 from importlib import import_module
 from types import ModuleType
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from array_api_compat import is_cupy_array
 
-Array: TypeAlias = Any
+type Array = Any
 """An array of any library that follows the array API standard."""
 
-Device: TypeAlias = Literal["cpu", "gpu"] | ModuleType | None
-Seed: TypeAlias = int | np.random.Generator | None
+type Device = Literal["cpu", "gpu"] | ModuleType | None
+type Seed = int | np.random.Generator | None
 
 NEGLIGIBLE = -60.0  # a log weight; below it float32 turns subnormal, and slow
 

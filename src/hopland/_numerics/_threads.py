@@ -3,10 +3,9 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import cached_property, wraps
 from threading import Lock
-from typing import Any, ParamSpec, TypeVar
 
 from joblib import cpu_count, effective_n_jobs
 from threadpoolctl import ThreadpoolController
@@ -14,19 +13,7 @@ from threadpoolctl import ThreadpoolController
 from .._feedback import progress
 from ._arrays import current_gpu
 
-P = ParamSpec("P")
-T = TypeVar("T")
-R = TypeVar("R")
-
-_MAX_THREADS = 8
-
-
-class unlocked_property(cached_property[T]):
-    """A cached property that threads can work out for different objects at once. Python 3.11 has one lock for all."""
-
-    def __init__(self, function: Callable[[Any], T]) -> None:
-        super().__init__(function)
-        self.lock = nullcontext()
+_SCANPYS_JOBS = 4  # its default
 
 
 class _Limiter:
@@ -62,7 +49,7 @@ class _Limiter:
 _LIMITER = _Limiter()
 
 
-def one_blas_thread(function: Callable[P, R]) -> Callable[P, R]:
+def one_blas_thread[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Keep BLAS and OpenMP to one thread during a call.
 
     The fits alternate small products between NumPy, SciPy and scikit-learn. Each has a pool of its own that spins
@@ -78,12 +65,12 @@ def one_blas_thread(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def n_threads() -> int:
-    """Follow `sc.settings.n_jobs`. Its default of 1 cannot be told from a choice, and gives a thread for each CPU."""
-    n_jobs = sys.modules["scanpy"].settings.n_jobs if "scanpy" in sys.modules else 1
-    return min(cpu_count(), _MAX_THREADS) if n_jobs == 1 else effective_n_jobs(n_jobs)
+    """Follow `sc.settings.n_jobs`, up to the CPUs that the process may use. Importing Scanpy for it would be slow."""
+    n_jobs = sys.modules["scanpy"].settings.n_jobs if "scanpy" in sys.modules else _SCANPYS_JOBS
+    return min(effective_n_jobs(n_jobs), cpu_count())
 
 
-def in_threads(function: Callable[[T], R], jobs: Sequence[T], description: str) -> Iterator[R]:
+def in_threads[T, R](function: Callable[[T], R], jobs: Sequence[T], description: str) -> Iterator[R]:
     """Yield the result of each job, in order."""
     if len(jobs) == 1:
         yield function(jobs[0])

@@ -105,6 +105,6 @@ def _long(record: _io.Record, estimates: Any, features: Any, **more: np.ndarray)
     columns |= {"fdr": np.array([adjusted(row) for row in columns["pvalue"]]), **more}
     labels = {
         "condition": pd.Categorical.from_codes(np.repeat(np.arange(len(conditions)), len(features)), conditions),
-        "feature": np.tile(features, len(conditions)),
+        "feature": np.tile(features, len(conditions)).tolist(),
     }
     return pd.DataFrame(labels | {name: np.ravel(values) for name, values in columns.items()})

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -23,7 +23,7 @@ from .._io._colors import palette
 from .._io._labels import categorical
 from .._io._states import read_state_model
 
-Drawn: TypeAlias = Figure | Axes | list[Axes] | None
+type Drawn = Figure | Axes | list[Axes] | None
 
 MAX_POINTS = 50_000  # More would only cover one another.
 MAX_VECTOR_POINTS = 2_000  # More would make a PDF slow to open.

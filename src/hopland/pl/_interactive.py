@@ -37,7 +37,7 @@ def interactive(
     gene_symbols: str | None = None,
     use_raw: bool | None = None,
     size: float | None = None,
-) -> "Figure":
+) -> "Figure":  # noqa: UP037  Plotly is optional, and `help` evaluates annotations.
     """Make a 3-D landscape that can be rotated, and that names the cell under the pointer.
 
     It needs the `plotly` extra. A notebook shows the figure that is returned, and

@@ -1,7 +1,7 @@
 """Put new cells on a fitted reference."""
 
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from .._states import Outliers
 from . import _delorean, _fates, _landscape, _placing, _pseudotime
 from ._fitting import current_flow
 
-Slots: TypeAlias = dict[str, dict[str, Any]]
+type Slots = dict[str, dict[str, Any]]
 
 _TOOLS = (_io.CHN, _io.LANDSCAPE, _io.PSEUDOTIME, _io.FATES, _io.DELOREAN)  # DeLorean may read the fates
 
@@ -35,7 +35,7 @@ def project(query: AnnData, reference: AnnData, *, copy: bool = False) -> AnnDat
         The new cells, with any embedding that the reference used, and all genes that its network and DeLorean
         model. Of the genes of its state space, half are enough.
     reference
-        After :func:`~hopland.tl.flow`, :func:`~hopland.tl.chn_fit` or :func:`~hopland.tl.delorean`, and any later steps.
+        After :func:`~hopland.tl.flow`, :func:`~hopland.tl.chn_fit` or :func:`~hopland.tl.delorean`, and later steps.
     copy
         Return a new object instead of writing to `query`.
 

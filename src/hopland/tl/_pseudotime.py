@@ -33,7 +33,8 @@ def pseudotime(
     """Measure how far each cell is from the root, along paths that stay where the cells are.
 
     The paths run through the landmarks of the state space, with the network's energy as height if there is one.
-    The stages keep the order of their labels. The result is a stored function of expression, so equal cells get equal values.
+    The stages keep the order of their labels. The result is a stored function of expression, so equal cells get
+    equal values.
 
     Parameters
     ----------
