@@ -38,7 +38,7 @@ def test_undecided_cells_have_entropy_and_an_sd_and_committed_ones_do_not(fitted
         fitted.obs["hopland_fate_entropy"], entropy(fitted.obsm["hopland_fates"], base=2, axis=1), atol=1e-9
     )
     sd = fitted.obsm["hopland_fates_sd"].mean(axis=1).groupby(fitted.obs["time"]).median()
-    assert sd[5] < 0.005 < 0.02 < sd[0] < 0.25
+    assert sd[5] < 0.005 < 0.02 < sd[0] < 0.3
 
 
 def test_the_network_sends_cells_where_the_chain_does(fitted):

@@ -115,7 +115,7 @@ def test_two_sds_hold_nine_in_ten_refits():
     whole = fitted_to(hl.datasets.simulated(1200))
     odds, sd = whole.obsm["hopland_fates"], whole.obsm["hopland_fates_sd"]
     held = []
-    for seed in range(4):
+    for seed in range(10):
         half = hl.datasets.simulated(1200)[np.random.default_rng(seed).random(1200) < 0.5].copy()
         half.obs["end"] = whole.obs["hopland_terminal"]
         again = hl.tl.project(hl.datasets.simulated(1200), fitted_to(half, terminal_states="end"), copy=True)

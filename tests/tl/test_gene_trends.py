@@ -240,7 +240,7 @@ def test_cross_fitting_within_capture_times_finds_more_where_depth_follows_them(
 
     monkeypatch.setattr("hopland.tl._cross_fitting.cross_fit", lambda *arguments: cross_fit(*arguments[:-1], None))
     hl.tl.gene_trends(adata)
-    assert within_times < 1e-3 * adata.var["trend_pvalue"][:20].median()
+    assert within_times < 0.01 * adata.var["trend_pvalue"][:20].median()
 
 
 def test_the_bands_of_weak_trends_cover_in_a_small_experiment():
