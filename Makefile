@@ -7,7 +7,7 @@ DEV := .venv-dev/bin/python
 .PHONY: help demo test lint format docs clean
 
 help:
-	@echo "make demo      analyse the built-in simulation, and save the figures and the h5ad in $(OUT)/"
+	@echo "make demo      analyse Guo's mouse embryos, and save the figures and the h5ad in $(OUT)/"
 	@echo "make demo DATA=file.h5ad TIME=column [OUT=folder]    the same for your own file"
 	@echo "make test      run the tests (ARGS=... goes to pytest)"
 	@echo "make lint      run ruff and mypy"

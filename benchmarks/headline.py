@@ -17,7 +17,7 @@ SCORES = {
     "Error of fate odds, circuits (less is better)": ("fates", "Odds of undecided cells"),
 }
 JOBS = {
-    "hopland": ["tl.chn_fit", "tl.pseudotime", "tl.fates"],
+    "hopland": ["tl.flow", "tl.pseudotime", "tl.fates"],
     "DeLorean": ["tl.delorean"],
     "DPT": ["Scanpy, PCA to DPT"],
     "Palantir": ["Palantir"],

@@ -5,7 +5,7 @@
     python benchmarks/speed.py --cells 500 10000     # a quick look at peers and cells that leaves the manual alone
 
 Needs psutil and the extras `fmm`, `gpy` and `plotly`. Palantir, CellRank and moscot are timed if the other interpreter
-has them; CellRank cannot be installed beside GPy. Results are kept in speed.json. Keep the machine otherwise idle.
+has them, since CellRank needs an older SciPy. Results are kept in speed.json. Keep the machine otherwise idle.
 """
 
 import argparse
@@ -34,7 +34,7 @@ SIZES = [500, 10_000, 100_000, 1_000_000]
 DENSE_SIZE = 100_000
 PARTS = ["peers", "cells", "genes", "lineages", "batches", "first"]
 GENES = 1000
-PIPELINE = ["tl.chn_fit", "tl.landscape", "tl.pseudotime"]
+PIPELINE = ["tl.flow", "tl.pseudotime", "tl.fates", "tl.chn_fit", "tl.landscape"]
 
 
 def drawn(plot, *arguments, **options):
@@ -51,12 +51,16 @@ def drawn(plot, *arguments, **options):
 JOBS = {
     "pp.select_genes": lambda adata: (hl.pp.select_genes(adata, time_key="time"), adata.var.pop("hopland_genes")),
     "pp.growth_rates": lambda adata: hl.pp.growth_rates(adata, ["stem_1", "stem_2", "stem_3"]),
-    "tl.terminal_states": lambda adata: hl.tl.terminal_states(adata, "time"),
-    "tl.chn_fit": lambda adata: hl.tl.chn_fit(adata, "time"),
-    "tl.landscape": hl.tl.landscape,
+    "tl.flow": lambda adata: hl.tl.flow(adata, "time"),
+    "tl.terminal_states": hl.tl.terminal_states,
     "tl.pseudotime": hl.tl.pseudotime,
-    "tl.delorean": lambda adata: hl.tl.delorean(adata, "time"),
     "tl.fates": lambda adata: hl.tl.fates(adata, name_by="lineage"),
+    "get.transitions": lambda adata: hl.get.transitions(adata, "lineage", start=3),
+    "get.relatives": lambda adata: hl.get.relatives(adata, {"lineage": "A"}),
+    "pl.transitions": drawn(hl.pl.transitions, "lineage"),
+    "tl.chn_fit": hl.tl.chn_fit,
+    "tl.landscape": hl.tl.landscape,
+    "tl.delorean": lambda adata: hl.tl.delorean(adata, "time"),
     "tl.simulate, 100 cells": lambda adata: hl.tl.simulate(adata, adata.obs_names[:100]),
     "tl.velocity": lambda adata: (hl.tl.velocity(adata), adata.layers.pop("chn_velocity")),
     "tl.perturb, 200 genes": lambda adata: hl.tl.perturb(adata, adata.var["chn_gain"].dropna().index[:200]),
@@ -151,7 +155,7 @@ def by_size(sizes):
 
 
 def by_genes():
-    names = [*PIPELINE, "tl.delorean", "tl.fates", "tl.drivers", "tl.gene_trends"]
+    names = [*PIPELINE, "tl.delorean", "tl.drivers", "tl.gene_trends"]
     for n_genes, modelled in ((2000, 50), (2000, 500), (2000, 2000), (30_000, None)):
         adata = simulation(10_000, n_genes)
         if modelled:
@@ -174,7 +178,7 @@ def branching(n_lineages, n_cells=30_000, per_program=20):
 
 
 def by_lineages():
-    tools = ["tl.fates", "tl.delorean", "tl.perturb, 200 genes", "tl.drivers", "tl.gene_trends"]
+    tools = ["tl.delorean", "tl.perturb, 200 genes", "tl.drivers", "tl.gene_trends"]
     for n_lineages in (3, 10, 30):
         adata = branching(n_lineages)
         names = [*PIPELINE, *tools, "pl.landscape", "pl.fates", "pl.trends"]
@@ -185,7 +189,7 @@ def by_lineages():
 
 def by_batches():
     jobs = {
-        "tl.chn_fit": lambda adata: hl.tl.chn_fit(adata, "time", batch_key="batch"),
+        "tl.flow": lambda adata: hl.tl.flow(adata, "time", batch_key="batch"),
         "tl.delorean": lambda adata: hl.tl.delorean(adata, "time", batch_key="batch"),
         "tl.pseudotime": hl.tl.pseudotime,
         "tl.gene_trends": hl.tl.gene_trends,

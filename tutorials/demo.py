@@ -20,17 +20,20 @@ def analyse(adata: ad.AnnData, time_key: str | None, out: Path) -> None:
             "it needs capture times or a root. Name a column of obs with `--time` (`TIME=` in make), or set "
             f"uns['iroot'] in the file. The columns are {list(adata.obs.columns)}."
         )
-    print(f"Fitting the network, the landscape, the pseudotime and the fates to {adata.n_obs:,} cells")
-    hl.tl.chn_fit(adata, time_key)
-    hl.tl.landscape(adata)
+    print(f"Fitting the flow, the pseudotime, the fates, the network and the landscape to {adata.n_obs:,} cells")
+    hl.tl.flow(adata, time_key)
+    hl.tl.chn_fit(adata)
     hl.tl.pseudotime(adata)
     hl.tl.fates(adata)
+    hl.tl.landscape(adata)
     out.mkdir(parents=True, exist_ok=True)
     colors = [time_key, "hopland_pseudotime"] if time_key else ["hopland_pseudotime"]
     save("landscape", hl.pl.landscape(adata, color=colors, return_fig=True))
     save("surface", hl.pl.landscape(adata, color=colors[0], projection="3d", return_fig=True))
     for plot in (hl.pl.terminal_states, hl.pl.fit, hl.pl.fates, hl.pl.weights, hl.pl.network):
         save(plot.__name__, plot(adata, return_fig=True))
+    if time_key and adata.obs[time_key].nunique() > 1:
+        save("transitions", hl.pl.transitions(adata, "hopland_fate", return_fig=True))
     states = hl.get.terminal_states(adata)
     if len(states) > 1:  # with one fate, there is no branch to drive
         hl.tl.drivers(adata)
@@ -43,22 +46,29 @@ def analyse(adata: ad.AnnData, time_key: str | None, out: Path) -> None:
     print(f"\nTerminal states, each named after its best marker:\n{states.round(2).to_string()}")
 
 
+def example() -> ad.AnnData:
+    try:
+        return hl.datasets.guo2010()
+    except OSError as error:
+        print(f"{error}\nThis run takes the built-in simulation instead.\n")
+        return hl.datasets.simulated()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="an h5ad file of log-normalised expression (default: a simulation)")
+    parser.add_argument("--data", help="an h5ad file of log-normalised expression (default: Guo's mouse embryos)")
     parser.add_argument("--time", help="the column of obs that holds the capture times")
     parser.add_argument("--out", default="demo", type=Path, help="the folder for the results (default: demo)")
     arguments = parser.parse_args()
     matplotlib.use("agg")
-    ad.settings.allow_write_nullable_strings = True  # files from a newer anndata have them
     try:
         if arguments.data:
             adata, time_key = ad.read_h5ad(Path(arguments.data).expanduser()), arguments.time or None
         else:
-            adata, time_key = hl.datasets.simulated(), arguments.time or "time"
+            adata, time_key = example(), arguments.time or "time"
         analyse(adata, time_key, arguments.out.expanduser())
     except (OSError, ValueError) as error:
-        sys.exit(f"Cannot analyse {arguments.data or 'the simulation'}: {error}")
+        sys.exit(f"Cannot analyse {arguments.data or 'the example'}: {error}")
 
 
 if __name__ == "__main__":

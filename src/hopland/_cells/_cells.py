@@ -124,7 +124,12 @@ def _on_dense[T](
     batch: np.ndarray,
     *per_cell: np.ndarray,
 ) -> T:
-    chosen = block[:, columns].toarray() if sp.issparse(block) else block.take(columns, axis=1)
+    if not sp.issparse(block):
+        chosen = block.take(columns, axis=1)
+    elif np.array_equal(columns, np.arange(block.shape[1])):  # Picking columns costs as much as making them dense.
+        chosen = block.toarray()
+    else:
+        chosen = block[:, columns].toarray()
     x = chosen.astype(np.float32, copy=False)
     if not np.isfinite(x).all():
         row, gene = np.argwhere(~np.isfinite(x))[0]

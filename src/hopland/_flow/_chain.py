@@ -144,7 +144,10 @@ class Chain:
         """Weigh the cells by the Bayesian bootstrap (Rubin 1981), which makes each count a gamma variate."""
         stage_mass = rng.gamma(self.stage_mass)
         untimed = rng.gamma(np.maximum(self.mass - self.stage_mass.sum(axis=0), 0))
-        return replace(self, mass=stage_mass.sum(axis=0) + untimed, stage_mass=stage_mass)
+        other = replace(self, mass=stage_mass.sum(axis=0) + untimed, stage_mass=stage_mass)
+        # The landmarks stay where they are, and so does what is within their reach.
+        vars(other).update({"cost": self.cost} | ({"kernel": self.kernel} if len(self.gaps) else {}))
+        return other
 
     def absorbed(self, transitions: np.ndarray) -> np.ndarray:
         """Solve F = A + (1 − A1) ∘ P F."""

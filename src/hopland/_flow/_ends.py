@@ -187,10 +187,7 @@ class EndSearch:
 
     def _next(self, peak: int) -> np.ndarray:
         """Give the nearest landmark further on, if any. A handful of strays, such as doublets, does not count."""
-        # The tip of a short branch has later landmarks beside it, on a longer one, but does not lead to them.
-        terrain = self.states.landmarks.terrain
-        way = np.linalg.norm(terrain - terrain[peak], axis=1)
-        onward = np.flatnonzero((self.pseudotime - self.pseudotime[peak] > _ONWARD * way) & (self.states.mass > 0))
+        onward = np.flatnonzero(self._is_further_on[peak])
         by_distance = onward[np.argsort(self._apart[peak, onward])]
         n_cells = self.states.mass[by_distance].cumsum()
         own = self.states.mass[self._apart[peak] < self._isolation[peak]].sum()
@@ -274,6 +271,13 @@ class EndSearch:
     def _apart(self) -> np.ndarray:
         points = self.states.landmarks.points[:, : self.states.landmarks.n_dimensions]
         return np.sqrt(squared_distances(points.astype(float), points.astype(float)))
+
+    @cached_property
+    def _is_further_on(self) -> np.ndarray:
+        """Landmarks × landmarks. The tip of a short branch has later ones beside it, but does not lead to them."""
+        terrain = self.states.landmarks.terrain
+        gain = self.pseudotime - self.pseudotime[:, None]
+        return (gain > _ONWARD * np.sqrt(squared_distances(terrain, terrain))) & (self.states.mass > 0)
 
     @cached_property
     def _isolation(self) -> np.ndarray:

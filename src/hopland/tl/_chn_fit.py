@@ -175,7 +175,6 @@ def chn_fit(
         check_in_place(adata, fitted.model, fitted.states)
         fitted = replace(fitted, states=fitted.states.with_sample(inputs.sample_rows))
     else:
-        _inputs.check_times(inputs)
         fitted = fit_flow(adata, arguments, inputs, gene_symbols)
         if stored is not None and stored.time_key is not None and time_key is None:
             warn(f"This call fits a new flow from its own arguments, so without the times in {stored.time_key!r}.")

@@ -1,7 +1,10 @@
 """Fit the flow, or read the stored one, for the tools that rest on it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from operator import call
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +18,7 @@ from .._geodesic import GeodesicPredictor, far_end, origins
 from .._io._flow import FlowArguments, read_flow, read_growth, read_states, stored_arguments
 from .._io._root import note_iroot, root_groups
 from .._io._states import StateModel, condition_codes, read_state_model, representation
-from .._numerics import distinct_rows, most_central
+from .._numerics import distinct_rows, in_threads, most_central
 from .._states import SAMPLE_CELLS, SAMPLE_TILT, Embedding, Landmarks, States, StateSpace
 
 _CLOCK_GENES = 300
@@ -116,12 +119,18 @@ def find_roots(adata: AnnData, states: States, root: _io.CellNames | None) -> np
 
 def _fit_states(adata: AnnData, arguments: FlowArguments, inputs: _inputs.Inputs) -> tuple[StateModel, States]:
     rows = inputs.sample_rows
+    # Each of the two leaves a core idle for much of its time.
+    jobs: list[Callable[[], Any]] = [lambda: inputs.stages]
+    if arguments.use_rep is None:
+        jobs.insert(0, partial(Embedding.fit, inputs.sample))
+    embedding, *_ = in_threads(call, jobs, "Finding the states")
+    _inputs.check_times(inputs)
     return_time = _return_time(inputs)
     times = None if inputs.times is None else inputs.times.before(return_time)
     sampled_times = np.full(len(rows), np.nan) if times is None else times.values[rows]
     if arguments.use_rep is None:
         cells = inputs.cells
-        space = StateSpace.fit(Embedding.fit(inputs.sample), inputs.sample, sampled_times, inputs.best(_CLOCK_GENES))
+        space = StateSpace.fit(embedding, inputs.sample, sampled_times, inputs.best(_CLOCK_GENES))
         space = space.without_depth(cells, inputs.sample, rows)
     else:
         cells = representation(adata, arguments.use_rep)

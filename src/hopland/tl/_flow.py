@@ -2,7 +2,7 @@
 
 from anndata import AnnData
 
-from .. import _inputs, _io
+from .. import _io
 from .._io._flow import FlowArguments
 from .._io._renaming import replacing_states
 from .._io._terminals import TerminalStates, given_terminals, is_edited
@@ -106,7 +106,6 @@ def flow(
     if terminal_states is not None:
         given_terminals(adata, terminal_states)
     inputs = read_inputs(adata, arguments)
-    _inputs.check_times(inputs)
     fitted = fit_flow(adata, arguments, inputs, gene_symbols)
     ends = found_states(fitted) if terminal_states is None else given_states(fitted, terminal_states)
     return _io.write(adata, *replacing_states(adata, fitted.results, ends), copy=copy)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from anndata import AnnData
 
-from .. import _inputs, _io
+from .. import _io
 from .._flow import MAX_ENDS
 from .._io._flow import FlowArguments, stored_arguments
 from .._io._renaming import renamed_states, replacing_states
@@ -89,7 +89,6 @@ def terminal_states(
     if changes or stored is None:
         arguments = replace(stored or FlowArguments(), **changes)
         inputs = read_inputs(adata, arguments)
-        _inputs.check_times(inputs)
         fitted = fit_flow(adata, arguments, inputs, gene_symbols)
     else:
         fitted = current_flow(adata, gene_symbols)
