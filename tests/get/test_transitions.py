@@ -1,3 +1,4 @@
+import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,3 +92,10 @@ def test_the_sankey_diagram_has_each_groups_share_and_no_band_between_lineages(f
     last_bands = [band for band in ax.collections if band.get_paths()[0].vertices[:, 0].min() > 4]
     assert 2 <= len(last_bands) <= 4
     assert [label.get_text() for label in ax.get_xticklabels()] == [f"day {day}" for day in range(6)]
+
+
+def test_a_sample_that_missed_the_mature_cells_of_a_type_does_not_turn_them_into_another(shared_data):
+    """Yang's 22 cells of E16.5 have no mature cholangiocyte."""
+    adata = ad.read_h5ad(shared_data / "yang2017.h5ad")
+    hl.tl.flow(adata, "time")
+    assert hl.get.transitions(adata, "lineage", start=15.5, stop=16.5).loc["cholangiocyte", "cholangiocyte"] > 0.7

@@ -43,8 +43,11 @@ def relatives(chain: Chain, landmark: np.ndarray, stage: np.ndarray, chosen: np.
 def _between(chain: Chain, start: int, stop: int) -> np.ndarray:
     """Give landmarks × landmarks: where a cell of one stage is at a later one."""
     steps = [chain.step(interval) for interval in range(start, stop)]
-    # The last step ends among the stage's own cells, not among those that it borrowed.
-    steps[-1] *= chain.stage_mass[stop] / (chain.targets[stop - 1] + 1e-300)
+    # The last step ends among the stage's own cells. One that it borrowed counts only if it is nearer than all of them,
+    # which shows that the sample has missed such cells.
+    own = chain.stage_mass[stop]
+    is_nearer = chain.kernel > (chain.kernel * (own > 0)).max(axis=1, keepdims=True)
+    steps[-1] *= np.where(is_nearer, 1, own / (chain.targets[stop - 1] + 1e-300))
     position = np.eye(len(chain.mass))
     for step in steps:
         totals = step.sum(axis=1, keepdims=True)
