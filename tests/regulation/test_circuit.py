@@ -7,7 +7,7 @@ import pytest
 
 import hopland as hl
 from hopland._regulation import Profiles, sparse_share
-from hopland.tl._regulation import Regulated, chain_of_fates
+from hopland.tl._regulation import chain_of_fates, read_regulated
 
 MASTER, MARKERS, IDLE = np.arange(36) // 12, np.arange(3, 39), np.arange(39, 49)
 
@@ -22,7 +22,7 @@ def fitted(switch):
 
 @pytest.fixture(scope="module")
 def regulated(fitted):
-    return Regulated.read(fitted, *chain_of_fates(fitted, "hopland_fates")[:2])
+    return read_regulated(fitted, *chain_of_fates(fitted, "hopland_fates")[:2])
 
 
 def test_nearly_all_weight_on_a_marker_is_its_masters(regulated):

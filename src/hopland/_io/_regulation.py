@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from anndata import AnnData
 
 from .._feedback import log
-from .._regulation import Prior
+from .._flow import Chain
+from .._regulation import Prior, Regulated
+from .._states import States
 from ._keys import CHN
 from ._names import UnknownNameError, as_mask, as_names, listing, unknown, var_column
 from ._preprocessing import Preprocessing, read_preprocessing
@@ -17,6 +20,7 @@ from ._records import require
 type PriorEdges = pd.DataFrame | Iterable[tuple[str, str]]
 type Regulators = str | Iterable[str] | np.ndarray | pd.Series
 
+_SOURCES_PER_TARGET = 50
 _SIGN_COLUMNS = ("weight", "mor", "sign")  # decoupler uses these for CollecTRI and DoRothEA.
 
 
@@ -38,6 +42,20 @@ class Regulation:
         pairs = pd.Index(genes).get_indexer(pd.Index(self.prior.ravel())).reshape(-1, 2)
         inside = (pairs >= 0).all(axis=1)
         return Prior(pairs[inside, 0], pairs[inside, 1], self.prior_sign[inside], self.prior_strength)
+
+    def among(self, genes: np.ndarray, x: np.ndarray, states: States, chain: Chain) -> Regulated:
+        """Apply the settings to the sampled cells × these genes."""
+        sources = np.flatnonzero(pd.Index(genes).isin(self.sources))
+        return Regulated(genes, x, sources, self.known_edges(genes), states, chain)
+
+
+def over_all_genes(regulated: Regulated, values: np.ndarray, weights: np.ndarray, var_names: pd.Index) -> sp.csr_matrix:
+    """Make an entry of `varp` from sources × genes, with only each target's strongest `weights`."""
+    rank = np.argsort(np.argsort(-np.abs(weights), axis=0), axis=0)
+    row, column = np.nonzero((rank < _SOURCES_PER_TARGET) & (np.abs(weights) > 1e-6))
+    columns = var_names.get_indexer(pd.Index(regulated.genes))
+    position = columns[regulated.sources[row]], columns[column]
+    return sp.csr_matrix((values[row, column], position), (len(var_names),) * 2)
 
 
 def read_regulation(adata: AnnData) -> Regulation:

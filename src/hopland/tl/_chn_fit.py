@@ -12,7 +12,7 @@ from .. import _inputs, _io
 from .._feedback import log, warn
 from .._hopfield import Network, Training, stage_errors
 from .._io._flow import FlowArguments, stored_arguments
-from .._io._regulation import PriorEdges, Regulation, Regulators, prior_edges, regulator_columns
+from .._io._regulation import PriorEdges, Regulation, Regulators, over_all_genes, prior_edges, regulator_columns
 from .._io._renaming import replacing_states
 from .._io._root import note_iroot, root_groups
 from .._io._terminals import TerminalStates, given_terminals, is_users
@@ -20,7 +20,6 @@ from .._numerics import Device, Seed, in_threads, most_central, namespace, one_b
 from .._paper import MAX_GENES, fit_as_published
 from ._fitting import current_flow, fit_flow, read_inputs
 from ._placing import check_in_place
-from ._regulation import Regulated
 from ._terminals import found_states, given_states
 
 _GENES = 300
@@ -195,9 +194,7 @@ def chn_fit(
     training = Training(
         modelled.mean, modelled.sd, _modelled_edges(regulation, modelled.preprocessing.genes), prior_strength
     )
-    regulated = Regulated(
-        regulation, inputs.preprocessing.genes, inputs.sample, states, fitted.flow.chain_among(states)
-    )
+    regulated = regulation.among(inputs.preprocessing.genes, inputs.sample, states, fitted.flow.chain_among(states))
     train = partial(
         training.fit, modelled.sample, states, fitted.flow, terminal, xp if device else namespace(inputs.cells.device)
     )
@@ -218,7 +215,7 @@ def chn_fit(
     result = _result(
         adata, modelled, network, profiles[states.landmark[states.sample]], record, rng, [_io.STATES, _io.FLOW]
     )
-    result.slots["varp"][_io.REGULATION] = regulated.over_all_genes(weights, weights, adata.var_names)
+    result.slots["varp"][_io.REGULATION] = over_all_genes(regulated, weights, weights, adata.var_names)
     return _io.write(adata, *replacing_states(adata, fitted.results, described, _io.CHN), result, copy=copy)
 
 

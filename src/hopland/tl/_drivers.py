@@ -8,7 +8,7 @@ from .._flow import Tree
 from .._io._orderings import default_ordering, read_ordering
 from .._numerics import Seed, group_means, one_blas_thread
 from .._regulation import branch_drivers
-from ._regulation import Regulated, chain_of_fates
+from ._regulation import chain_of_fates, read_regulated
 
 
 @one_blas_thread
@@ -68,7 +68,7 @@ def drivers(
     pseudotime[np.bincount(states.landmark[known], minlength=n_landmarks) == 0] = np.nan
     sides = np.array([[np.isin(range(len(tree.names)), side) for side in branch.sides] for branch in tree.branches])
 
-    regulated = Regulated.read(adata, states, chain)
+    regulated = read_regulated(adata, states, chain)
     estimates = [regulated.estimate, *regulated.resamples(n_resamples, np.random.default_rng(rng))]
     table = branch_drivers(estimates, regulated.sources, sides, pseudotime)
     record = {"fates": tree.names, "sides": sides, "genes": regulated.genes, "table": table}

@@ -6,10 +6,11 @@ from anndata import AnnData
 from .. import _inputs, _io
 from .._io._edges import has_direction
 from .._io._network import between_genes
+from .._io._regulation import over_all_genes
 from .._numerics import Device, Seed, in_threads, namespace, one_blas_thread
 from .._paper import fit_as_published
 from ._fitting import current_flow
-from ._regulation import Regulated
+from ._regulation import read_regulated
 from ._terminals import current_states
 
 _STRONG_SHARE = 0.2
@@ -82,10 +83,10 @@ def edge_stability(
     returned = np.divide(sum(in_threads(comes_back, rng.spawn(n_resamples), "Resampling")), n_resamples)
     varp = {_io.STABILITY: _io.over_all_genes(returned, cells)}
     if has_direction(adata):
-        regulated = Regulated.read(adata, states, fitted.flow.chain_among(states))
+        regulated = read_regulated(adata, states, fitted.flow.chain_among(states))
         weights = between_genes(adata, _io.REGULATION, regulated.genes)[regulated.sources]
         kept = sum(each.weights * weights >= weights**2 / 2 for each in regulated.resamples(n_resamples, rng))
         share = np.divide(kept, n_resamples)
-        varp[_io.REGULATION_STABILITY] = regulated.over_all_genes(share, weights, adata.var_names)
+        varp[_io.REGULATION_STABILITY] = over_all_genes(regulated, share, weights, adata.var_names)
     result = _io.Result(_io.STABILITY, {"n_resamples": n_resamples}, {"varp": varp}, [_io.CHN])
     return _io.write(adata, result, copy=copy)

@@ -16,7 +16,7 @@ from .._io._regulation import read_regulation
 from .._numerics import Device, Seed, namespace, one_blas_thread
 from .._regulation import Outcome, RegulationFit, perturbed_outcomes
 from .._states import States
-from ._regulation import Regulated, chain_of_fates
+from ._regulation import chain_of_fates, read_regulated
 
 _MAX_PERTURBATIONS = 10_000
 
@@ -103,7 +103,7 @@ def perturb(
     labels, levels = _conditions(adata, fit, genes, mode, together, gene_symbols)
     rows = None if start is None else _io.cells_named(adata, start)
     states, chain, _ = chain_of_fates(adata, fates_key)
-    regulated = Regulated.read(adata, states, chain)
+    regulated = read_regulated(adata, states, chain)
     start_shares, step_time = _start(states, chain, rows), _step_time(chain, fit.span)
     sources, modelled = regulated.sources, pd.Index(regulated.genes).get_indexer(pd.Index(fit.preprocessing.genes))
     held = np.full((len(levels), len(regulated.genes)), np.nan, np.float32)
