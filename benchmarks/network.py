@@ -14,8 +14,8 @@ from scipy.stats import spearmanr
 from sklearn.metrics import average_precision_score
 
 import hopland as hl
+from hopland._fitting import current_flow
 from hopland._io import read_fit
-from hopland.tl._fitting import current_flow
 
 STAGED = ["guo2010", "shalek", "kouno", "chu2016", "semrau2017", "synthetic1", "synthetic3"]
 BRANCHING = ["guo2010_lineages", "moignard2015", "packer2019", "paul2015", "pancreas2019"]

@@ -15,8 +15,8 @@ from common import SEEDS, TISSUES, lineages, load, parse, publish, subsample
 from joblib import Parallel, delayed
 
 import hopland as hl
+from hopland._fitting import current_flow
 from hopland._flow._ends import WEIGHTS, Evidence
-from hopland.tl._fitting import current_flow
 
 HELD_OUT, CALIBRATION = "Tissues that the weights have not seen", "How far to trust the support"
 TUNING_SEEDS = range(5)

@@ -93,9 +93,6 @@ def with_result_for(adata, name):
         with pytest.raises(ValueError, match=r"no directed regulation. Run `hl\.tl\.chn_fit` again"):
             hl.get.regulation(adata)
         hl.tl.chn_fit(adata, "time")
-    if name in ("transitions", "relatives") and "hopland_flow" not in adata.uns:
-        hl.tl.fates(adata, key_added="again")  # Any step that needs a flow adds one.
-        assert {"chn", "hopland_pseudotime", "hopland_fates", "landscape"} < set(adata.uns)
     arguments = {"perturbation": [gene], "comparison": ["genes"], "transitions": ["batch"], "relatives": ["cell0"]}
     return arguments.get(name, [])
 

@@ -44,6 +44,27 @@ def test_times_are_read_as_people_type_them(fitted, start):
     pd.testing.assert_frame_equal(hl.get.transitions(fitted, "kind", start=start), expected)
 
 
+def test_large_times_are_told_apart(fitted):
+    expected = hl.get.transitions(fitted, "kind", stop=4)
+    fitted.obs["date"] = 20240101 + fitted.obs["time"].astype(int)
+    hl.tl.flow(fitted, "date")
+    pd.testing.assert_frame_equal(hl.get.transitions(fitted, "kind", stop=20240105), expected, atol=0.01)
+    assert hl.pl.transitions(fitted, "kind", show=False).get_xticklabels()[-1].get_text() == "20240106"
+
+
+def test_cells_without_a_label_keep_their_share(fitted):
+    fitted.obs["kind"] = fitted.obs["kind"].astype(object).replace({"B": None})
+    founders = hl.get.transitions(fitted, "kind").loc["$early$"]
+    assert founders[["A", "NA"]].tolist() == pytest.approx([0.7, 0.3], abs=0.05)
+
+
+def test_a_lineage_that_the_earlier_sample_missed_comes_from_itself(fitted):
+    part = fitted[(fitted.obs["time"] != 4) | (fitted.obs["lineage"] == "A")].copy()
+    origins = hl.get.transitions(part, "lineage", start=5, stop=4)
+    np.testing.assert_allclose(origins.sum(axis=1), 1)
+    assert origins.loc["A", "A"] > 0.97
+
+
 def test_a_subset_gives_its_own_answer(fitted):
     fewer = fitted[(fitted.obs["lineage"] == "B") | (np.arange(fitted.n_obs) % 7 == 0)].copy()
     assert hl.get.transitions(fewer, "kind").loc["$early$", "A"] == pytest.approx(0.25, abs=0.07)
@@ -55,6 +76,8 @@ def test_a_subset_gives_its_own_answer(fitted):
         ({"start": 7}, "`start=7` is not one of the capture times, 'day 0'"),
         ({"stop": "soon"}, "`stop='soon'` is not one"),
         ({"start": 5}, "the same time"),
+        ({"start": [1, 2]}, "is not one of the capture times"),
+        ({"groupby": ["kind"]}, "one column of adata.obs, not a list"),
         ({"groupby": "knid"}, "Did you mean 'kind'"),
         ({"groupby": "age"}, "2,400 groups"),
     ],
@@ -82,6 +105,13 @@ def test_a_snapshot_has_relatives_but_no_transitions(fitted):
     for reader in (hl.get.transitions, hl.pl.transitions):
         with pytest.raises(ValueError, match="two or more capture times"):
             reader(fitted, "kind")
+
+
+def test_a_few_early_cells_do_not_make_a_sister_lineage_a_descendant(fitted):
+    obs = fitted.obs
+    hl.tl.flow(fitted, root=obs["age"].idxmin())
+    related = hl.get.relatives(fitted, (obs["kind"] == "B") | (obs["age"].rank() <= 30))
+    assert related[obs["kind"] == "A"].mean() < 0.15
 
 
 def test_the_sankey_diagram_has_each_groups_share_and_no_band_between_lineages(fitted):

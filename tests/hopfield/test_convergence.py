@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import hopland as hl
+from hopland._fitting import current_flow
 from hopland._io import read_fit, transform
 from hopland._numerics import one_blas_thread
-from hopland.tl._fitting import current_flow
 
 
 def edges(weights):

@@ -5,11 +5,11 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 
 import hopland as hl
+from hopland._fitting import current_flow
 from hopland._hopfield import Simulation
 from hopland._hopfield._course import Course
 from hopland._hopfield._start import hebbian_start
 from hopland._io import read_fit
-from hopland.tl._fitting import current_flow
 
 
 @pytest.fixture(scope="module")

@@ -61,7 +61,28 @@ def test_the_same_flow_again_clears_nothing_and_another_clears_all(fitted):
 def test_edits_outlast_a_new_flow(fitted):
     fitted.obs["hopland_terminal"] = fitted.obs["hopland_terminal"].cat.rename_categories({"A": "mine"})
     hl.tl.flow(fitted, "time", batch_key="half")
+    hl.tl.flow(fitted, "time")
     assert "mine" in hl.get.terminal_states(fitted).index
+
+
+def test_the_same_flow_again_keeps_names_and_edits_and_they_can_still_be_undone(fitted):
+    fitted.obs["hopland_terminal"] = fitted.obs["hopland_terminal"].cat.remove_categories("A")
+    for _ in range(2):
+        hl.tl.flow(fitted, "time")
+    assert set(fitted.obs["hopland_terminal"].dropna()) == {"B", "C"}
+    assert set(fitted.obs["hopland_terminal_found"].dropna()) == set(fitted.obsm["hopland_fates"]) == {"A", "B", "C"}
+
+
+@pytest.mark.parametrize("step", [hl.tl.chn_fit, hl.tl.terminal_states])
+def test_later_steps_know_the_genes_by_the_flows_symbols(step):
+    adata = hl.datasets.simulated()
+    adata.var["symbol"] = adata.var_names
+    adata.var_names = [f"ENSG{number}" for number in range(adata.n_vars)]
+    hl.tl.flow(adata, "time", gene_symbols="symbol")
+    states = adata.obs["hopland_terminal"].copy()
+    step(adata)
+    pd.testing.assert_series_equal(adata.obs["hopland_terminal"], states)
+    assert states.cat.categories.isin(adata.var["symbol"]).all()
 
 
 def test_the_network_builds_on_the_stored_flow_and_leaves_it_alone(fitted):

@@ -86,6 +86,12 @@ def test_merging_keeps_what_is_still_true(adata, _analysed):
     draw_everything(adata)
 
 
+def test_the_parts_of_a_merged_fate_follow_its_next_name(adata):
+    edited(adata, {"B": "BC", "C": "BC"})
+    edited(adata, {"BC": "inner"})
+    assert set(adata.uns["trend"]["lineages"]) == {"A", "inner (B)", "inner (C)"}
+
+
 def test_merging_across_a_branch_drops_its_drivers(adata):
     edited(adata, {"A": "B"})
     assert "hopland_drivers" not in adata.uns

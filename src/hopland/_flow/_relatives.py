@@ -4,6 +4,8 @@ import numpy as np
 
 from ._chain import Chain
 
+_MOMENTS = 9  # pseudotimes that stand for those of the chosen cells
+
 
 def group_transitions(chain: Chain, counts: np.ndarray, start: int, stop: int) -> np.ndarray:
     """Give groups × groups: how many of a group's cells at the stage `start` are in each group at a later `stop`.
@@ -36,7 +38,7 @@ def relatives(chain: Chain, landmark: np.ndarray, stage: np.ndarray, chosen: np.
             table[other] = np.maximum(table[other], shares)
     if (stage < 0).any():
         share = np.bincount(landmark[chosen], minlength=n_landmarks) / np.maximum(chain.mass, 1)
-        table[-1] = _passing_through(chain, share)
+        table[-1] = _along_paths(chain, share)
     return np.where(chosen, 1, table[stage, landmark].clip(0, 1))
 
 
@@ -55,16 +57,24 @@ def _between(chain: Chain, start: int, stop: int) -> np.ndarray:
     return position
 
 
-def _passing_through(chain: Chain, share: np.ndarray) -> np.ndarray:
-    """Without capture times, give the probability that a path through a landmark meets a chosen cell before or after.
+def _along_paths(chain: Chain, share: np.ndarray) -> np.ndarray:
+    """Without capture times, give the chosen share of the cells that a landmark's paths meet, before or after.
 
-    `share` is the chosen share of each landmark's cells. Paths are traced back by the reversed chain.
+    `share` is the chosen share of each landmark's cells. It is read where a path crosses the pseudotimes of the chosen
+    cells. Summing it over the whole path would let a few chosen cells near the root be the ancestors of all.
     """
-    forward = chain.transitions * (1 - chain.absorption.sum(axis=1, keepdims=True))
+    forward = chain.advances * (1 - chain.absorption.sum(axis=1, keepdims=True))
     flux = chain.flux() * (chain.pseudotime > chain.pseudotime[:, None])
     backward = flux.T / (flux.sum(axis=0)[:, None] + 1e-300)
-    identity = np.eye(len(share))
-    ahead, behind = (
-        np.linalg.solve(identity - (1 - 1e-9) * (1 - share[:, None]) * steps, share) for steps in (forward, backward)
-    )
-    return np.maximum(ahead, behind)
+    levels = (np.arange(_MOMENTS) + 0.5) / _MOMENTS
+    moments = np.quantile(chain.pseudotime, levels, weights=share * chain.mass, method="inverted_cdf")
+
+    def at_crossing(steps: np.ndarray, on_the_way: np.ndarray) -> np.ndarray:
+        going_on = (1 - 1e-9) * on_the_way[:, None] * steps
+        return np.linalg.solve(np.eye(len(share)) - going_on, (1 - going_on.sum(axis=1)) * share)
+
+    def at(moment: float) -> np.ndarray:
+        earlier, later = chain.pseudotime < moment, chain.pseudotime > moment
+        return np.where(earlier, at_crossing(forward, earlier), at_crossing(backward, later))
+
+    return np.mean([at(moment) for moment in moments], axis=0)

@@ -63,6 +63,12 @@ def stored_arguments(adata: AnnData) -> FlowArguments | None:
     return arguments if model is None else replace(arguments, use_rep=model.use_rep, mask=model.mask)
 
 
+def stored_symbols(adata: AnnData) -> str | None:
+    """Give the column of `var` by which the stored flow knew the genes, if it is still there."""
+    key = require(adata, FLOW).get("gene_symbols") if has(adata, FLOW) else None
+    return key if key in adata.var.columns else None
+
+
 def read_flow(adata: AnnData) -> Flow:
     """Read the stored model."""
     return read(adata, FLOW, "model", Flow)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,11 +9,9 @@ from anndata import AnnData
 
 from .._flow import Chain
 from .._states import States
-from ._flow import read_flow, read_states
 from ._labels import read_labels
 from ._names import listing
 from ._preprocessing import Preprocessing
-from ._states import read_state_model
 
 MAX_GROUPS = 200
 
@@ -27,14 +24,6 @@ class History:
     states: States
     chain: Chain
     preprocessing: Preprocessing
-
-    @classmethod
-    def read(cls, adata: AnnData) -> Self:
-        """Read the flow. It takes no expression."""
-        flow = read_flow(adata)
-        model = read_state_model(adata)
-        states = read_states(adata, model)
-        return cls(adata, states, flow.chain_among(states), model.preprocessing)
 
     @cached_property
     def cell_stage(self) -> np.ndarray:
@@ -61,7 +50,9 @@ class History:
         if str(time) in self.labels:
             return self.labels.index(str(time))
         assert self.states.times is not None and self.preprocessing.time_scale is not None
-        matches = np.isclose(self.states.times.values, self.preprocessing.time_scale.value(time))
+        values = self.states.times.values
+        wanted = np.nan if pd.api.types.is_list_like(time) else self.preprocessing.time_scale.value(time)
+        matches = np.abs(values - wanted) < 1e-6 * (np.nanmax(values) - np.nanmin(values))
         if not matches.any():
             raise ValueError(f"`{argument}={time!r}` is not one of the capture times, {listing(self.labels, 20)}.")
         return int(self.cell_stage[matches.argmax()])
@@ -75,9 +66,9 @@ class History:
             )
         return labels
 
-    def counts(self, group: np.ndarray, n_groups: int) -> np.ndarray:
-        """Count the cells by stage × landmark × group. Those of the group −1 are left out."""
-        counted = (group >= 0) & (self.cell_stage >= 0)
-        counts = np.zeros((*self.chain.stage_mass.shape, n_groups))
-        np.add.at(counts, (self.cell_stage[counted], self.states.landmark[counted], group[counted]), 1)
+    def counts(self, labels: pd.Categorical) -> np.ndarray:
+        """Count the cells by stage × landmark × group. One more group at the end holds those without a label."""
+        timed = self.cell_stage >= 0
+        counts = np.zeros((*self.chain.stage_mass.shape, len(labels.categories) + 1))
+        np.add.at(counts, (self.cell_stage[timed], self.states.landmark[timed], labels.codes[timed]), 1)
         return counts

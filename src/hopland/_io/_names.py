@@ -1,6 +1,6 @@
 """Look up what users name: columns, genes, cells and options."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any
@@ -157,6 +157,8 @@ def check_unique(names: pd.Index, axis: str) -> None:
 
 
 def _column(frame: Any, key: str, slot: str) -> pd.Series:
+    if not isinstance(key, Hashable):
+        raise ValueError(f"This takes the name of one column of {slot}, not a {type(key).__name__}.")
     if key not in frame.columns:
         raise unknown(key, slot, frame.columns)
     return computed(frame[[key]])[key]

@@ -66,8 +66,14 @@ def carried_over(adata: AnnData, replaced: Mapping[str, NewNames]) -> list[Resul
 def _renamed(old: Sequence[str], names: NewNames) -> list[str]:
     """Rename lineages. Where a result is about the parts of a merged one, each is called "whole (part)"."""
     n_parts = Counter(names[name] for name in old if name in names)
-    new = [names.get(name, name) for name in old]
+    new = [names.get(name) or _part_of_renamed(name, names) for name in old]
     return storable(f"{whole} ({part})" if n_parts[whole] > 1 else whole for part, whole in zip(old, new, strict=True))
+
+
+def _part_of_renamed(name: str, names: NewNames) -> str:
+    """Carry "whole (part)" over to the whole's new name."""
+    wholes = [whole for whole in names if name.startswith(f"{whole} (")]
+    return names[wholes[0]] + name.removeprefix(wholes[0]) if wholes else name
 
 
 def _with_names(entry: Any, names: NewNames) -> Any:

@@ -52,6 +52,18 @@ def is_edited(adata: AnnData) -> bool:
     return list(found.categories) != list(labels.categories) or not np.array_equal(found.codes, labels.codes)
 
 
+def rests_on_edits(adata: AnnData) -> bool:
+    """Whether the terminal states were edited, since the last fit or before it."""
+    if TERMINAL in adata.obs.columns and has(adata, TERMINAL) and require(adata, TERMINAL).get("source") == TERMINAL:
+        return True
+    return is_edited(adata)
+
+
+def are_stored(adata: AnnData) -> bool:
+    """Whether there are terminal states, with the record that describes them."""
+    return has(adata, TERMINAL) and {TERMINAL, TERMINAL_FOUND} <= set(adata.obs.columns)
+
+
 def is_users(adata: AnnData) -> bool:
     """Whether the user edited, gave, counted or named the terminal states."""
     if TERMINAL in adata.obs.columns and has(adata, TERMINAL):

@@ -66,7 +66,7 @@ class TimeScale:
     def names(self, times: np.ndarray) -> list[str]:
         """Give the label of each time, or else the number."""
         labels = dict(zip(self.values, self.labels, strict=True))
-        return [labels.get(time, f"{time:.4g}") for time in times]
+        return [labels.get(time, f"{time:.4g}" if abs(time) < 1000 else f"{time:.0f}") for time in times]
 
     def _extended(self, new: list[str]) -> dict[str, float]:
         try:

@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import _flow, _io
-from .._io._history import History
+from .._fitting import read_history
 from .._numerics import one_blas_thread
 
 
@@ -26,7 +26,8 @@ def relatives(adata: AnnData, cells: _io.CellNames) -> pd.Series:
     -------
     A value for each cell. The given cells have 1, and the others of their time 0. An earlier cell has the share of its
     descendants that are among them, and a later one the share of its ancestors. If they come from several times, a cell
-    has its highest share. A cell without a time has the probability that its path meets one of them.
+    has its highest share. For a cell without a time, their pseudotimes stand for their times, and it has the
+    mean of its shares.
 
     Examples
     --------
@@ -37,7 +38,7 @@ def relatives(adata: AnnData, cells: _io.CellNames) -> pd.Series:
     >>> round(float(related[adata.obs["time"] == 0].mean()), 1)
     0.3
     """
-    history = History.read(adata)
+    history = read_history(adata)
     chosen = np.zeros(adata.n_obs, bool)
     chosen[_io.cells_named(adata, cells)] = True
     values = _flow.relatives(history.chain, history.states.landmark, history.cell_stage, chosen)

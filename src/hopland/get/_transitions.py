@@ -1,12 +1,15 @@
 """Where the groups of one time are at another."""
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from .. import _io
+from .._fitting import read_history
 from .._flow import group_transitions
-from .._io._history import History
 from .._numerics import one_blas_thread
+
+_NO_CELL = 1e-9
 
 
 @one_blas_thread
@@ -14,14 +17,14 @@ def transitions(adata: AnnData, groupby: str, *, start: object = None, stop: obj
     """Give the share of each group's cells that is in each group at another capture time.
 
     The shares are those of the flow's transport, multiplied over the times in between. After subsetting, they are
-    those of the cells that are left. Cells of a lineage that the later sample lacks stay in their group.
+    those of the cells that are left. Cells of a lineage that the other sample lacks stay in their group.
 
     Parameters
     ----------
     adata
         After :func:`~hopland.tl.flow`, with capture times.
     groupby
-        Column of `obs` with the groups, such as cell types. Cells without a label are left out.
+        Column of `obs` with the groups, such as cell types.
     start
         A capture time, as its label or its number. The default is the first.
     stop
@@ -29,7 +32,8 @@ def transitions(adata: AnnData, groupby: str, *, start: object = None, stop: obj
 
     Returns
     -------
-    A row for each group that has cells at `start`, and a column for each group. The rows sum to 1.
+    A row for each group that has cells at `start`, and a column for each group. The rows sum to 1. If cells
+    without a label take a share, it is in a last column, `"NA"`.
 
     Examples
     --------
@@ -40,17 +44,19 @@ def transitions(adata: AnnData, groupby: str, *, start: object = None, stop: obj
     >>> bool(table.loc["A", "A"] > 0.95)
     True
     """
-    history = History.read(adata)
+    history = read_history(adata)
     first = history.stage(start, "start", default=0)
     second = history.stage(stop, "stop", default=-1)
     if first == second:
         raise ValueError(f"`start` and `stop` are the same time. The times are {_io.listing(history.labels, 20)}.")
     labels = history.groups(groupby)
-    counts = history.counts(labels.codes, len(labels.categories))
-    for stage in (first, second):
-        if not counts[stage].any():
-            raise ValueError(f"No cell of {history.labels[stage]!r} has a label in adata.obs[{groupby!r}].")
+    counts = history.counts(labels)
+    if not counts[first, :, :-1].any():
+        raise ValueError(f"No cell of {history.labels[first]!r} has a label in adata.obs[{groupby!r}].")
     moved = group_transitions(history.chain, counts, min(first, second), max(first, second))
-    table = pd.DataFrame(moved if first < second else moved.T, labels.categories.rename(groupby), labels.categories)
-    table = table[counts[first].any(axis=0)]
-    return table.div(table.sum(axis=1), axis=0)
+    moved = moved if first < second else moved.T
+    moved += np.diag(moved.sum(axis=1) < _NO_CELL)
+    shares = moved[:-1] / moved[:-1].sum(axis=1, keepdims=True)
+    table = pd.DataFrame(shares, labels.categories.rename(groupby), [*labels.categories, "NA"])
+    table = table[counts[first, :, :-1].any(axis=0)]
+    return table if counts[second, :, -1].any() or table.iloc[:, -1].max() > _NO_CELL else table.iloc[:, :-1]

@@ -5,9 +5,9 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
+from .._fitting import read_history
 from .._flow import group_transitions
 from .._io._colors import palette
-from .._io._history import History
 from .._numerics import one_blas_thread
 from ._common import MISSING_COLOR, Drawn, finish, legend, panels, plain
 
@@ -56,12 +56,12 @@ def transitions(
     >>> hl.tl.flow(adata, "time")
     >>> ax = hl.pl.transitions(adata, "lineage", show=False)
     """
-    history = History.read(adata)
+    history = read_history(adata)
     stages = history.labels
     labels = history.groups(groupby)
     shades = {str(name): shade for name, shade in palette(adata, groupby).items()}
     colors = [*(shades[name] for name in labels.categories), MISSING_COLOR]
-    counts = history.counts(np.where(labels.codes >= 0, labels.codes, len(colors) - 1), len(colors))
+    counts = history.counts(labels)
     shares = counts.sum(axis=1) / counts.sum(axis=(1, 2))[:, None]
     links = [group_transitions(history.chain, counts, stage, stage + 1) for stage in range(len(stages) - 1)]
     order = _order(shares, links)

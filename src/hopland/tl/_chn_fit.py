@@ -10,15 +10,16 @@ from anndata import AnnData
 
 from .. import _inputs, _io
 from .._feedback import log, warn
+from .._fitting import current_flow, fit_flow, read_inputs
 from .._hopfield import Network, Training, stage_errors
 from .._io._flow import FlowArguments, stored_arguments
 from .._io._regulation import PriorEdges, Regulation, Regulators, over_all_genes, prior_edges, regulator_columns
 from .._io._renaming import replacing_states
 from .._io._root import note_iroot, root_groups
-from .._io._terminals import TerminalStates, given_terminals, is_users
+from .._io._store import stored_result
+from .._io._terminals import TerminalStates, are_stored, given_terminals, is_edited, is_users
 from .._numerics import Device, Seed, in_threads, most_central, namespace, one_blas_thread
 from .._paper import MAX_GENES, fit_as_published
-from ._fitting import current_flow, fit_flow, read_inputs
 from ._placing import check_in_place
 from ._terminals import found_states, given_states
 
@@ -51,7 +52,8 @@ def chn_fit(
     """Fit a continuous Hopfield gene network to the flow of the cells.
 
     Its energy falls along development and has a valley at each terminal state. It builds on the stored flow. If there
-    is none, or if you give any of the arguments of :func:`~hopland.tl.flow`, it first fits one from those alone.
+    is none, or if you give any of the arguments that describe the experiment to :func:`~hopland.tl.flow`, it first fits
+    one from those alone. `terminal_states` and `gene_symbols` are not among them.
 
     Parameters
     ----------
@@ -157,6 +159,7 @@ def chn_fit(
     if stored is not None and builds_on_stored:
         arguments = stored
         mask_var = None if stored.mask is None else adata.var_names.isin(stored.mask)
+    keeps_states = builds_on_stored and terminal_states is None and are_stored(adata) and not is_edited(adata)
     if terminal_states is None and is_users(adata):
         terminal_states = _io.TERMINAL
     if terminal_states is not None:
@@ -178,10 +181,15 @@ def chn_fit(
         if stored is not None and stored.time_key is not None and time_key is None:
             warn(f"This call fits a new flow from its own arguments, so without the times in {stored.time_key!r}.")
     states = fitted.states
-    described = found_states(fitted) if terminal_states is None else given_states(fitted, terminal_states)
-    terminal = np.asarray(described.slots["obs"][_io.TERMINAL].codes, int)
+    if keeps_states:
+        ends, flow_results = stored_result(adata, _io.TERMINAL), fitted.results
+        terminal = np.asarray(given_terminals(adata, _io.TERMINAL).codes, int)
+    else:
+        ends = found_states(fitted) if terminal_states is None else given_states(fitted, terminal_states)
+        flow_results = replacing_states(adata, fitted.results, ends, _io.CHN)
+        terminal = np.asarray(ends.slots["obs"][_io.TERMINAL].codes, int)
 
-    markers = inputs.positions(adata.var_names.get_indexer(described.record["markers"].T.ravel()))
+    markers = inputs.positions(adata.var_names.get_indexer(np.asarray(ends.record["markers"]).T.ravel()))
     sources = inputs.positions(listed)
     if regulators is not None and not len(sources):
         raise ValueError("None of the `regulators` varies between cells, or `mask_var` leaves them all out.")
@@ -216,7 +224,7 @@ def chn_fit(
         adata, modelled, network, profiles[states.landmark[states.sample]], record, rng, [_io.STATES, _io.FLOW]
     )
     result.slots["varp"][_io.REGULATION] = over_all_genes(regulated, weights, weights, adata.var_names)
-    return _io.write(adata, *replacing_states(adata, fitted.results, described, _io.CHN), result, copy=copy)
+    return _io.write(adata, *flow_results, result, copy=copy)
 
 
 def _modelled_edges(regulation: Regulation, genes: np.ndarray) -> np.ndarray | None:

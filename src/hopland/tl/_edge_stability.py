@@ -4,12 +4,12 @@ import numpy as np
 from anndata import AnnData
 
 from .. import _inputs, _io
+from .._fitting import current_flow
 from .._io._edges import has_direction
 from .._io._network import between_genes
 from .._io._regulation import over_all_genes
 from .._numerics import Device, Seed, in_threads, namespace, one_blas_thread
 from .._paper import fit_as_published
-from ._fitting import current_flow
 from ._regulation import read_regulated
 from ._terminals import current_states
 

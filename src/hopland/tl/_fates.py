@@ -10,6 +10,7 @@ from anndata import AnnData
 from .. import _inputs, _io
 from .._cells import Cells
 from .._feedback import log, warn
+from .._fitting import current_flow
 from .._flow import FatePredictor, Fates, merged_into, terminal_means
 from .._hopfield import find_valleys, simulated_fates
 from .._io._colors import borrowed_colors
@@ -18,7 +19,6 @@ from .._io._store import stored_result
 from .._io._terminals import TerminalStates, given_terminals, storable
 from .._numerics import Device, Seed, namespace, one_blas_thread
 from .._states import States
-from ._fitting import current_flow
 from ._placing import in_space_of
 from ._terminals import current_states, named_by
 

@@ -3,11 +3,11 @@
 from anndata import AnnData
 
 from .. import _io
+from .._fitting import fit_flow, read_inputs
 from .._io._flow import FlowArguments
 from .._io._renaming import replacing_states
-from .._io._terminals import TerminalStates, given_terminals, is_edited
+from .._io._terminals import TerminalStates, are_stored, given_terminals, rests_on_edits
 from .._numerics import one_blas_thread
-from ._fitting import fit_flow, read_inputs
 from ._terminals import found_states, given_states
 
 
@@ -101,11 +101,16 @@ def flow(
         layer=layer,
     )
     _io.gene_names(adata, gene_symbols)
-    if terminal_states is None and is_edited(adata):
+    keeps_edits = terminal_states is None and rests_on_edits(adata)
+    if keeps_edits:
         terminal_states = _io.TERMINAL
     if terminal_states is not None:
         given_terminals(adata, terminal_states)
     inputs = read_inputs(adata, arguments)
     fitted = fit_flow(adata, arguments, inputs, gene_symbols)
+    if not fitted.results and are_stored(adata):
+        were_found = {"source", "n_states"}.isdisjoint(_io.require(adata, _io.TERMINAL))
+        if keeps_edits or (terminal_states is None and were_found):
+            return _io.write(adata, copy=copy)  # The same flow again keeps its states, with their names and edits.
     ends = found_states(fitted) if terminal_states is None else given_states(fitted, terminal_states)
     return _io.write(adata, *replacing_states(adata, fitted.results, ends), copy=copy)

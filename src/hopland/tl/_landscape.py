@@ -8,12 +8,12 @@ from scipy.spatial import KDTree
 
 from .. import _inputs, _io
 from .._cells import Cells
+from .._fitting import current_flow
 from .._io._landscape import read_embedding, read_landscape
 from .._landscape import Landscape, Posterior, Surface, fit_gplvm, fit_to_embedding
 from .._numerics import Seed, closest, one_blas_thread, sample_rows
 from .._paper import fit_exact_gplvm
 from .._states import States
-from ._fitting import current_flow
 
 _SAMPLE_CELLS = 1500
 

@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import _inputs, _io
+from .._fitting import current_flow
 from .._io._landscape import read_surface
 from .._io._lazy import load_names
 from .._io._names import UnknownNameError
@@ -15,7 +16,6 @@ from .._io._records import keys_of
 from .._numerics import one_blas_thread
 from .._states import Outliers
 from . import _delorean, _fates, _landscape, _placing, _pseudotime
-from ._fitting import current_flow
 
 type Slots = dict[str, dict[str, Any]]
 

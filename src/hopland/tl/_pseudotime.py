@@ -8,6 +8,7 @@ from anndata import AnnData
 from .. import _io
 from .._cells import Cells
 from .._feedback import warn
+from .._fitting import current_flow, find_roots
 from .._geodesic import Calibration, GeodesicPredictor, cell_tree, order_cells
 from .._io._flow import stored_arguments
 from .._io._landscape import read_landscape
@@ -15,7 +16,6 @@ from .._io._root import note_iroot, root_groups
 from .._numerics import Seed, nearest, one_blas_thread
 from .._states import States
 from . import _landscape
-from ._fitting import current_flow, find_roots
 from ._placing import in_space_of
 
 

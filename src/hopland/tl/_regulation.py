@@ -5,11 +5,11 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import _inputs, _io
+from .._fitting import current_flow
 from .._flow import Chain
 from .._io._regulation import read_regulation
 from .._regulation import Regulated
 from .._states import States
-from ._fitting import current_flow
 
 
 def read_regulated(adata: AnnData, states: States, chain: Chain) -> Regulated:

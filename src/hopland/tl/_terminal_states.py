@@ -5,11 +5,11 @@ from dataclasses import replace
 from anndata import AnnData
 
 from .. import _io
+from .._fitting import current_flow, fit_flow, read_inputs
 from .._flow import MAX_ENDS
-from .._io._flow import FlowArguments, stored_arguments
+from .._io._flow import FlowArguments, stored_arguments, stored_symbols
 from .._io._renaming import renamed_states, replacing_states
 from .._numerics import Seed, one_blas_thread
-from ._fitting import current_flow, fit_flow, read_inputs
 from ._terminals import found_states, named_by
 
 
@@ -89,7 +89,7 @@ def terminal_states(
     if changes or stored is None:
         arguments = replace(stored or FlowArguments(), **changes)
         inputs = read_inputs(adata, arguments)
-        fitted = fit_flow(adata, arguments, inputs, gene_symbols)
+        fitted = fit_flow(adata, arguments, inputs, gene_symbols or stored_symbols(adata))
     else:
         fitted = current_flow(adata, gene_symbols)
 

@@ -9,10 +9,10 @@ from anndata import AnnData
 
 from .. import _io
 from .._feedback import log
+from .._fitting import Fitted
 from .._flow import absorption_of, label_votes, marker_genes, terminal_means
 from .._io._colors import borrowed_colors
 from .._io._terminals import TerminalStates, given_terminals, storable
-from ._fitting import Fitted
 
 
 def found_states(fitted: Fitted, n_states: int | None = None) -> _io.Result:

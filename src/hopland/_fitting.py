@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .. import _inputs, _io
-from .._cells import in_cycle
-from .._feedback import log, warn
-from .._flow import EndSearch, Flow
-from .._geodesic import GeodesicPredictor, far_end, origins
-from .._io._flow import FlowArguments, read_flow, read_growth, read_states, stored_arguments
-from .._io._root import note_iroot, root_groups
-from .._io._states import StateModel, condition_codes, read_state_model, representation
-from .._numerics import distinct_rows, in_threads, most_central
-from .._states import SAMPLE_CELLS, SAMPLE_TILT, Embedding, Landmarks, States, StateSpace
+from . import _inputs, _io
+from ._cells import in_cycle
+from ._feedback import log, warn
+from ._flow import EndSearch, Flow
+from ._geodesic import GeodesicPredictor, far_end, origins
+from ._io._flow import FlowArguments, read_flow, read_growth, read_states, stored_arguments, stored_symbols
+from ._io._history import History
+from ._io._root import note_iroot, root_groups
+from ._io._states import StateModel, condition_codes, read_state_model, representation
+from ._numerics import distinct_rows, in_threads, most_central
+from ._states import SAMPLE_CELLS, SAMPLE_TILT, Embedding, Landmarks, States, StateSpace
 
 _CLOCK_GENES = 300
 
@@ -92,6 +93,7 @@ def fit_flow(
 
 def current_flow(adata: AnnData, gene_symbols: str | None = None) -> Fitted:
     """Read the stored flow. After a fit that made none, such as DeLorean's, fit one as that fit read the cells."""
+    gene_symbols = gene_symbols or stored_symbols(adata)
     arguments = stored_arguments(adata)
     if arguments is None or _io.has(adata, _io.FLOW):
         flow = read_flow(adata)
@@ -104,6 +106,12 @@ def current_flow(adata: AnnData, gene_symbols: str | None = None) -> Fitted:
     model = read_state_model(adata)
     states = read_states(adata, model)
     return _flow_among(adata, arguments, model, states, _read_sample(adata, model, states), gene_symbols)
+
+
+def read_history(adata: AnnData) -> History:
+    """Give the chain among the cells that are there now. A fit that stored no flow gets one for this call alone."""
+    fitted = current_flow(adata)
+    return History(adata, fitted.states, fitted.flow.chain_among(fitted.states), fitted.model.preprocessing)
 
 
 def find_roots(adata: AnnData, states: States, root: _io.CellNames | None) -> np.ndarray:
@@ -183,7 +191,13 @@ def _flow_among(
 
     root_names = adata.obs_names[roots].to_numpy(object)
     arguments = replace(arguments, root=None if arguments.root is None else root_names)
-    record = {"arguments": arguments.given, "model": flow, "roots": root_names, "iroot": note_iroot(adata)}
+    record = {
+        "arguments": arguments.given,
+        "gene_symbols": gene_symbols,
+        "model": flow,
+        "roots": root_names,
+        "iroot": note_iroot(adata),
+    }
     fitted = Fitted(
         adata, arguments, model, states, flow, [_io.Result(_io.FLOW, record, {}, [_io.STATES])], gene_symbols
     )
