@@ -15,6 +15,7 @@ from typing import NamedTuple
 import anndata as ad
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parent / "docs"
@@ -48,6 +49,11 @@ def visible(answers):
     """Keep only the expression, the capture time and the root."""
     root = {"iroot": int(answers.uns["iroot"])}
     return ad.AnnData(answers.X.copy(), answers.obs.filter(["time"]), answers.var[[]], root)
+
+
+def dense(adata):
+    """Give the expression as a table. That of `to_df` would be sparse."""
+    return pd.DataFrame(sp.csr_array(adata.X).toarray(), adata.obs_names, adata.var_names)
 
 
 def lineages(answers):

@@ -113,7 +113,7 @@ def experiment(tissue, design="cultures", n=3, n_cells=720, **effects):
 
 
 def fit(adata, **options):
-    hl.tl.chn_fit(adata, "time", **options)
+    hl.tl.flow(adata, "time", **options)
     hl.tl.pseudotime(adata)
     hl.tl.fates(adata)
     return adata
@@ -211,7 +211,7 @@ def designs(seeds):
 def shalek(file):
     adata = ad.read_h5ad(file)
     reference = adata[adata.obs["condition"] == "LPS"].copy()
-    hl.tl.chn_fit(reference, "time")
+    hl.tl.flow(reference, "time")
     hl.tl.pseudotime(reference)
     hl.tl.project(adata, reference)
     hl.tl.compare(adata, "condition", control="LPS", time_key="time")

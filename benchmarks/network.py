@@ -8,7 +8,7 @@ DATA is the folder of docs/accuracy.md.
 import numpy as np
 import pandas as pd
 import peers
-from common import SEEDS, load, parse, publish, subsample
+from common import SEEDS, dense, load, parse, publish, subsample
 from scipy.spatial.distance import cdist
 from scipy.stats import spearmanr
 from sklearn.metrics import average_precision_score
@@ -37,7 +37,7 @@ def left_out_stage(file):
     train = adata[time != gap].copy()
     hl.tl.chn_fit(train, "time")
     runs = [hl.tl.simulate(train, {"time": before}, duration=gap - before, n_steps=1, rng=seed) for seed in SEEDS]
-    x = adata[:, runs[0].var_names].to_df()
+    x = dense(adata[:, runs[0].var_names])
     start, real, later = (x[time == stage] / x.std() for stage in (before, gap, after))
     straight = start + (later.mean() - start.mean()) * (gap - before) / (after - before)
 
@@ -78,7 +78,7 @@ def agreement(one, other):
 def run_on(adata, n_steps):
     """Fit again, for at least so many steps. No public option turns the stopping rule off."""
     fit, fitted = read_fit(adata), current_flow(adata)
-    sample = adata[fitted.states.sample, fit.preprocessing.genes].to_df().to_numpy()
+    sample = dense(adata[fitted.states.sample, fit.preprocessing.genes]).to_numpy()
     terminal = adata.obs["hopland_terminal"].cat.codes.to_numpy(int)
     network = fit.training.fit(sample, fitted.states, fitted.flow, terminal, min_steps=n_steps).network
     return pd.DataFrame(network.weights, fit.preprocessing.genes, fit.preprocessing.genes)
@@ -105,7 +105,7 @@ def convergence(data):
 
 def undirected_edges(data):
     adata, answers = load(data / "grn_hsc.h5ad")
-    x, edges = adata.to_df(), answers.uns["true_edges"]
+    x, edges = dense(adata), answers.uns["true_edges"]
     true = np.zeros((adata.n_vars,) * 2, bool)
     true[x.columns.get_indexer(edges["source"]), x.columns.get_indexer(edges["target"])] = True
     pairs = np.triu_indices(adata.n_vars, 1)

@@ -11,7 +11,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 import peers
-from common import SEEDS, Table, by_lineage, fate_names, fill, lineages, load, parse, publish, sampled, subsample
+from common import SEEDS, Table, by_lineage, dense, fate_names, fill, lineages, load, parse, publish, sampled, subsample
 from fates import last_cells
 from sklearn.metrics import average_precision_score, roc_auc_score
 
@@ -62,7 +62,7 @@ def circuit_results(data, row, seed, column):
     """Give a method's shifts, edges and deciders. The list has the true regulators and 15% of the other genes."""
     _, adata, answers = sampled(data, seed, *CIRCUITS[row])
     if column == "Lineage drivers":
-        drivers = peers.correlations(adata.to_df(), peers.transport_fates(adata.copy(), last_cells(answers)))
+        drivers = peers.correlations(dense(adata), peers.transport_fates(adata.copy(), last_cells(answers)))
         ranked = drivers[answers.var["tf"]].max(axis=1)
         return {"shifts": -drivers, "ranked": ranked.sort_values(ascending=False).index}
     adata = fitted(adata, list(adata.var_names[answers.var["tf"]]) if column == "hopland" else None)
@@ -87,7 +87,7 @@ def circuit_edges(data, row, seed, column):
     if column in OURS:
         weights = circuit_results(data, row, seed, column)["edges"]
     else:
-        weights = plain_weights(column, adata.to_df(), listed)
+        weights = plain_weights(column, dense(adata), listed)
     return precision(weights, circuit.edges(), listed, adata.var_names)
 
 
@@ -106,11 +106,11 @@ def over_seeds(score, data, row, column):
 def measured_edges(data, row, column):
     adata, answers = load(data / f"{row}.h5ad")
     edges = answers.uns["true_edges"] if "true_edges" in answers.uns else pd.read_csv(data / f"tables/{row}_edges.csv")
-    edges, variance = pd.DataFrame(edges), adata.to_df().var()
+    edges, variance = pd.DataFrame(edges), dense(adata).var()
     sources = pd.Index(edges["source"].unique())
     adata = adata[:, variance[variance > 0].nlargest(300).index.union(sources)].copy()
     if column != "hopland":
-        return precision(plain_weights(column, adata.to_df(), sources), edges, sources, adata.var_names)
+        return precision(plain_weights(column, dense(adata), sources), edges, sources, adata.var_names)
     hl.tl.chn_fit(adata, "time", regulators=list(sources))
     return precision(edge_weights(adata), edges, sources, adata.var_names)
 
@@ -129,7 +129,7 @@ def screened(data, name, more_factors=()):
 
 def paul_roles(data, row, column):
     (adata, lineage, screen), role = screened(data, "paul2015"), roles(data)
-    x, fates = adata[:, role.index].to_df(), adata.obsm["hopland_fates"]
+    x, fates = dense(adata[:, role.index]), adata.obsm["hopland_fates"]
     need = {
         "hopland": -shifts(adata, screen, lineage),
         "Differential expression": x.groupby(lineage).mean().T,
@@ -145,7 +145,7 @@ def known_genes(name, needed_for, data):
     """Tabulate what the screen says of genes whose knockouts are known, beside their rank as lineage drivers."""
     adata, lineage, screen = screened(data, name, tuple(needed_for))
     fates = adata.obsm["hopland_fates"]
-    drivers = peers.correlations(adata[:, screen.index].to_df(), fates).max(axis=1)
+    drivers = peers.correlations(dense(adata[:, screen.index]), fates).max(axis=1)
     hl.tl.drivers(adata)
     deciders = hl.get.drivers(adata).query("kind == 'decider'").index
     columns = [

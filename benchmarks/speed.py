@@ -24,7 +24,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from anndata import AnnData
-from common import DOCS, HERE, kept_scores, publish
+from common import DOCS, HERE, dense, kept_scores, publish
 from scipy.special import expit
 from timing import measure
 
@@ -135,9 +135,7 @@ def peers_by_size(sizes, python):
             simulation(n_cells).write_h5ad(file)
         subprocess.run([python, HERE / "timing.py", output, *files], check=True)
         yield from json.loads(output.read_text())
-    exact = measure(
-        lambda adata: GPy.models.GPLVM(adata.to_df().to_numpy(float), 2).optimize(), simulation(500)[:, :50]
-    )
+    exact = measure(lambda adata: GPy.models.GPLVM(dense(adata).to_numpy(float), 2).optimize(), simulation(500)[:, :50])
     yield {"job": "GPy, GP-LVM of 50 genes", "cells": 500, "layout": "sparse"} | exact
 
 
