@@ -22,8 +22,8 @@ HELD_OUT, CALIBRATION = "Tissues that the weights have not seen", "How far to tr
 TUNING_SEEDS = range(5)
 N_TRIED, N_KEPT, N_SPLITS = 800, 40, 10
 # The weights that are tried scatter about these, and give a candidate like BORDERLINE about even odds.
-CENTRE = Evidence(separation=3, contrast=3, distinctness=3, progress=1, vanishing=-2, rivals=-1, constant=0)
-BORDERLINE = Evidence(*np.log([0.7, 2.2, 2.5, 0.7]), vanishing=0, rivals=np.log(2), constant=0)
+CENTRE = Evidence(separation=3, contrast=3, distinctness=3, size=1, progress=1, vanishing=-2, rivals=-1, constant=0)
+BORDERLINE = Evidence(*np.log([0.7, 2.2, 2.5, 1.6, 0.7]), vanishing=0, rivals=np.log(2), constant=0)
 
 
 class Run:

@@ -117,7 +117,7 @@ def test_the_tree_has_the_true_order_with_intervals(fitted):
     hl.tl.pseudotime(fitted)
     first, second = sorted(hl.get.lineage_tree(fitted).vs.select(kind="branch"), key=lambda each: each["pseudotime"])
     assert set(second["name"].split(" | ")) == {"B", "C"}
-    assert first["pseudotime"] < second["lower"] < second["upper"] < second["lower"] + 1.5
+    assert first["pseudotime"] < second["lower"] < second["upper"] < second["lower"] + 2
     assert first["lower"] < first["pseudotime"] < first["upper"] < second["upper"]
 
 

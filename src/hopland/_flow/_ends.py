@@ -2,14 +2,13 @@
 
 The candidates are the landmarks that lie far from any later one: density peaks (Rodriguez and Laio 2014), with
 pseudotime in place of density. From the latest to the earliest, each is held against the nearest state that already
-leads somewhere: a root, a landmark further on, or an ancestor of an end that has been accepted. Its log odds are
+leads somewhere: a root, a landmark further on, or an ancestor of an end that has been accepted. Its log odds are a
+weighted sum of `vanishing` and the logs of the other terms:
 
-    w₁ log separation + w₂ log contrast + w₃ log distinctness + w₄ log progress + w₅ vanishing + w₆ log rivals + w₀,
-
-where
 - separation is its distance from that state, over the spread of all cells,
 - contrast is how far its three most distinct genes differ from there, in their SDs, beyond noise and the cell cycle,
 - distinctness is the same against the nearest landmark further on, which it might otherwise turn into,
+- size is the number of cells that lie on its side of that state, over the square root of the sample's,
 - progress is its share of the longest pseudotime,
 - vanishing is 1 if the last capture time has no such cells, and falls to 0 if it does, and
 - rivals is the number of ends that it is held against, since each further end is less likely beforehand.
@@ -51,6 +50,7 @@ class Evidence(NamedTuple):
     separation: float
     contrast: float
     distinctness: float
+    size: float
     progress: float
     vanishing: float
     rivals: float
@@ -58,7 +58,7 @@ class Evidence(NamedTuple):
 
 
 WEIGHTS = Evidence(
-    separation=3.0, contrast=2.3, distinctness=3.0, progress=1.3, vanishing=-2.0, rivals=-0.7, constant=-2.5
+    separation=2.7, contrast=3.6, distinctness=3.5, size=0.9, progress=1.4, vanishing=-2.0, rivals=-0.8, constant=-4.8
 )
 
 
@@ -180,6 +180,7 @@ class EndSearch:
             separation=np.log(self._apart[peak, nearest] + 0.01),
             contrast=np.log(self._contrast(peak, nearest) + 0.2),
             distinctness=np.log(self._contrast(peak, later[0] if len(later) else nearest) + 0.2),
+            size=np.log(self._size(peak, nearest)),
             progress=np.log(self.pseudotime[peak] / self.pseudotime.max() + 0.01),
             vanishing=vanishing,
             rivals=np.log(max(len(rivals), 1)),
@@ -215,6 +216,12 @@ class EndSearch:
         of_all = strongest(np.abs(difference) - 2 * self.error)
         of_cycle = strongest((difference - 2 * self.error)[self.cycling])
         return float(np.sqrt(max(of_all**2 - of_cycle**2, 0)))
+
+    def _size(self, peak: int, other: int) -> float:
+        """Count the sampled cells around a peak that are nearer to it than to the `other` landmark."""
+        is_own = self._apart[peak] < np.minimum(self._apart[other], self._apart[peak, other])
+        n_sampled = len(self.states.sample)
+        return float((1 + n_sampled * np.average(is_own, weights=self.states.mass)) / np.sqrt(n_sampled))
 
     def _vanishing(self, peak: int) -> float:
         stage_mass = self.states.stage_mass
