@@ -13,7 +13,7 @@ SCORES = {
     "Order within a stage, circuits (0.5 is chance)": ("accuracy", "Fresh circuits, within stages"),
     "Order from a root, subsamples of 18 public sets": ("accuracy", "Other cells, genes and roots"),
     "Lineages found, circuits with 2 to 8 (F1)": ("fates", "Lineages found in circuits"),
-    "Lineages found, subsamples of 3 public time courses (recall)": ("fates", "Lineages found in real data"),
+    "Lineages found, subsamples of 14 public tissues (recall)": ("fates", "Lineages found in real data"),
     "Error of fate odds, circuits (less is better)": ("fates", "Odds of undecided cells"),
 }
 JOBS = {
@@ -28,7 +28,9 @@ JOBS = {
 
 def score_rows():
     for label, (page, title) in SCORES.items():
-        shared = means(page, title).filter(COLUMNS).dropna()  # only the rows that all its methods ran on
+        scores = means(page, title).filter(COLUMNS)
+        # Methods that ran on under half of the rows are left out, and then the rows that another did not run on.
+        shared = scores.dropna(axis=1, thresh=len(scores) // 2).dropna()
         yield f"[{label}](docs/{page}.md)", shared.mean().map("{:.2f}".format)
 
 

@@ -109,7 +109,7 @@ start = perf_counter()
 import hopland as hl
 imported = perf_counter()
 adata = hl.datasets.simulated(438, 48)
-hl.tl.chn_fit(adata, "time"); hl.tl.landscape(adata); hl.tl.pseudotime(adata)
+hl.tl.flow(adata, "time"); hl.tl.pseudotime(adata); hl.tl.fates(adata); hl.tl.chn_fit(adata); hl.tl.landscape(adata)
 fitted = perf_counter()
 hl.tl.delorean(adata, "time")
 timed = perf_counter()
@@ -203,7 +203,7 @@ def first_calls():
     with tempfile.TemporaryDirectory() as empty:
         caches = {"MPLCONFIGDIR": empty, "NUMBA_CACHE_DIR": empty, "PYTHONPYCACHEPREFIX": empty, "MPLBACKEND": "agg"}
         printed = subprocess.check_output([sys.executable, "-c", FIRST_CALLS], env=os.environ | caches, text=True)
-    steps = ["`import hopland`, after Scanpy", "The three HopLand steps", "`tl.delorean`", "`pl.landscape`"]
+    steps = ["`import hopland`, after Scanpy", "From flow to landscape", "`tl.delorean`", "`pl.landscape`"]
     return pd.DataFrame({"Seconds": [f"{float(value):.2f}" for value in printed.split()]}, pd.Index(steps, name="Step"))
 
 
@@ -221,13 +221,14 @@ def table(results, columns):
 
 def scaling_plot(results):
     seconds = results.query("layout == 'sparse'").pivot(index="cells", columns="job", values="seconds")
-    seconds["HopLand, three steps"] = seconds[PIPELINE].sum(axis=1)
+    seconds["HopLand, flow to fates"] = seconds[PIPELINE[:3]].sum(axis=1)
+    seconds["HopLand, with the landscape"] = seconds[PIPELINE].sum(axis=1)
     lines = [
         "CellRank with moscot",
         "Palantir",
         "Scanpy, PCA to DPT",
-        "tl.fates",
-        "HopLand, three steps",
+        "HopLand, with the landscape",
+        "HopLand, flow to fates",
         "tl.delorean",
     ]
     lines = [line for line in lines if line in seconds]

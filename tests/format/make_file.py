@@ -16,7 +16,9 @@ def main():
     adata.obs["batch"] = np.where(np.arange(adata.n_obs) % 2, "a", "b")
     hl.pp.select_genes(adata, n_top_genes=16, time_key="time")
     hl.pp.growth_rates(adata, "stem_1")
-    hl.tl.chn_fit(adata, "time", batch_key="batch", growth_key="hopland_growth")
+    hl.tl.flow(adata, "time", batch_key="batch", growth_key="hopland_growth")
+    hl.tl.terminal_states(adata, n_states=2)  # So few cells and genes show only one, and drivers need a branch.
+    hl.tl.chn_fit(adata)
     hl.tl.landscape(adata)
     hl.tl.pseudotime(adata)
     hl.tl.fates(adata)
