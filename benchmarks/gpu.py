@@ -1,4 +1,4 @@
-"""Time each tool that takes `device` on the CPU and on the GPU, and rewrite that table of docs/performance.md.
+"""Time each tool that takes `device` on the CPU and on the GPU.
 
     python benchmarks/gpu.py
 
@@ -10,7 +10,6 @@ from timeit import repeat
 
 import numpy as np
 import pandas as pd
-from common import publish
 
 import hopland as hl
 
@@ -34,8 +33,7 @@ def main():
     for name, call in calls.items():
         cpu, gpu = (min(repeat(partial(call, device=device), number=1, repeat=2)) for device in ("cpu", "gpu"))
         rows[name] = {"CPU, s": cpu, "GPU, s": gpu, "Ratio": cpu / gpu}
-        print(name, rows[name], flush=True)
-    publish("performance", "GPU", pd.DataFrame(rows).T.map("{:.1f}".format).rename_axis("Call"))
+    print(pd.DataFrame(rows).T.round(1))
 
 
 if __name__ == "__main__":

@@ -47,8 +47,8 @@ def build(path, piece, n_copies):
 def analyse(path, cap):
     resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
     adata = ad.read_h5ad(path, backed="r") if path.suffix == ".h5ad" else ad.experimental.read_lazy(path)
-    hl.tl.terminal_states(adata, "time")
-    hl.tl.chn_fit(adata, "time")
+    hl.tl.flow(adata, "time")
+    hl.tl.chn_fit(adata)
     hl.tl.landscape(adata)
     hl.tl.pseudotime(adata)
     hl.tl.fates(adata)

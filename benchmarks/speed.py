@@ -55,7 +55,7 @@ JOBS = {
     "tl.terminal_states": hl.tl.terminal_states,
     "tl.pseudotime": hl.tl.pseudotime,
     "tl.fates": lambda adata: hl.tl.fates(adata, name_by="lineage"),
-    "get.transitions": lambda adata: hl.get.transitions(adata, "lineage", start=3),
+    "get.transitions": lambda adata: hl.get.transitions(adata, "lineage", start=4),
     "get.relatives": lambda adata: hl.get.relatives(adata, {"lineage": "A"}),
     "pl.transitions": drawn(hl.pl.transitions, "lineage"),
     "tl.chn_fit": hl.tl.chn_fit,

@@ -33,7 +33,7 @@ def analyse(adata: ad.AnnData, time_key: str | None, out: Path) -> None:
     for plot in (hl.pl.terminal_states, hl.pl.fit, hl.pl.fates, hl.pl.weights, hl.pl.network):
         save(plot.__name__, plot(adata, return_fig=True))
     if time_key and adata.obs[time_key].nunique() > 1:
-        save("transitions", hl.pl.transitions(adata, "hopland_fate", return_fig=True))
+        save("transitions", hl.pl.transitions(adata, "hopland_terminal", return_fig=True))
     states = hl.get.terminal_states(adata)
     if len(states) > 1:  # with one fate, there is no branch to drive
         hl.tl.drivers(adata)

@@ -8,7 +8,7 @@ import pytest
 import scanpy as sc
 from threadpoolctl import threadpool_info
 
-from hopland._numerics import in_threads, one_blas_thread
+from hopland._numerics import in_threads, namespace, one_blas_thread
 
 
 def sizes(user_api):
@@ -59,3 +59,15 @@ def test_workers_use_the_callers_gpu(monkeypatch):
     monkeypatch.setitem(sys.modules, "array_api_compat.cupy", SimpleNamespace())
     current.number = 3
     assert list(in_threads(lambda _: device().id, range(2), "")) == [3, 3]
+
+
+def test_asking_for_a_gpu_that_is_not_there_leaves_the_cpu_usable(monkeypatch):
+    def no_driver():
+        raise OSError("cudaErrorInsufficientDriver")
+
+    runtime = SimpleNamespace(getDeviceCount=no_driver, CUDARuntimeError=OSError)
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(cuda=SimpleNamespace(runtime=runtime, Device=no_driver)))
+    monkeypatch.delitem(sys.modules, "array_api_compat.cupy", raising=False)
+    with pytest.raises(RuntimeError, match="CuPy finds no GPU"):
+        namespace("gpu")
+    assert list(in_threads(abs, [-1, -2], "")) == [1, 2]
