@@ -14,12 +14,9 @@ _PAIRS_AT_ONCE = 2**19
 
 def squared_distances(points: np.ndarray, references: np.ndarray) -> np.ndarray:
     """Points × references, in the precision of the input."""
-    # |p|² − 2 p·r + |r|² as one product, which spares two passes over the result
-    of_points = np.einsum("ij,ij->i", points, points)
-    of_references = np.einsum("ij,ij->i", references, references)
-    left = np.column_stack([points, of_points, np.ones_like(of_points)])
-    right = np.column_stack([-2 * references, np.ones_like(of_references), of_references])
-    distances = left @ right.T
+    distances = points @ (-2 * references.T)
+    distances += np.einsum("ij,ij->i", references, references)
+    distances += np.einsum("ij,ij->i", points, points)[:, None]
     return np.maximum(distances, 0, out=distances)
 
 

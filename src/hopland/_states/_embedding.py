@@ -1,7 +1,7 @@
 """The map from expression to the coordinates of a cell's state."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from operator import call
 from typing import Self
 
@@ -92,12 +92,7 @@ class Embedding:
 
     def coordinates(self, scaled: np.ndarray) -> np.ndarray:
         """Give z, cells × dimensions."""
-        levels, profiles = np.hsplit(scaled @ self._both_axes, 2)
-        return levels + profiles / _lengths(scaled, self.softening) - self.centre
-
-    @cached_property
-    def _both_axes(self) -> np.ndarray:
-        return np.hstack([self.level_axes, self.profile_axes])
+        return scaled @ self.level_axes + scaled @ self.profile_axes / _lengths(scaled, self.softening) - self.centre
 
 
 def _lengths(scaled: np.ndarray, softening: float) -> np.ndarray:
