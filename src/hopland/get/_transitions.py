@@ -59,4 +59,4 @@ def transitions(adata: AnnData, groupby: str, *, start: object = None, stop: obj
     shares = moved[:-1] / moved[:-1].sum(axis=1, keepdims=True)
     table = pd.DataFrame(shares, labels.categories.rename(groupby), [*labels.categories, "NA"])
     table = table[counts[first, :, :-1].any(axis=0)]
-    return table if counts[second, :, -1].any() or table.iloc[:, -1].max() > _NO_CELL else table.iloc[:, :-1]
+    return table if table.iloc[:, -1].max() > _NO_CELL else table.iloc[:, :-1]
