@@ -114,6 +114,15 @@ def test_a_few_early_cells_do_not_make_a_sister_lineage_a_descendant(fitted):
     assert related[obs["kind"] == "A"].mean() < 0.15
 
 
+def test_cells_that_were_chosen_at_two_pseudotimes_both_have_relatives(fitted):
+    obs = fitted.obs
+    hl.tl.flow(fitted, root=obs["age"].idxmin())
+    is_a, is_b = obs["lineage"] == "A", obs["lineage"] == "B"
+    related = hl.get.relatives(fitted, (is_a & obs["age"].between(3.3, 3.8)) | (is_b & (obs["age"] > 4.6)))
+    assert related[is_a & (obs["age"] > 4.5)].mean() > 0.1
+    assert related[is_b & obs["age"].between(3.3, 3.8)].mean() > 0.1
+
+
 def test_the_sankey_diagram_has_each_groups_share_and_no_band_between_lineages(fitted):
     ax = hl.pl.transitions(fitted, "kind", show=False)
     ax.figure.draw_without_rendering()

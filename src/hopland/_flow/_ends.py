@@ -13,8 +13,8 @@ weighted sum of `vanishing` and the logs of the other terms:
 - vanishing is 1 if the last capture time has no such cells, and falls to 0 if it does, and
 - rivals is the number of ends that it is held against, since each further end is less likely beforehand.
 
-Its support is the probability for those odds, and it is an end if that is over a half. `benchmarks/terminal_states.py`
-fits the weights to public data.
+Its support is the probability for those odds, and it is an end if that is over a half. The weights were fitted to
+public data and simulations, and `benchmarks/terminal_states.py` tests such a fit on tissues that it has not seen.
 
 Every side of a single cloud lies far from the others. So all odds fall if the cells look normally distributed in the
 direction of every end, unless they follow the capture times.

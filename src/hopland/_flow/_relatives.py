@@ -77,4 +77,5 @@ def _along_paths(chain: Chain, share: np.ndarray) -> np.ndarray:
         earlier, later = chain.pseudotime < moment, chain.pseudotime > moment
         return np.where(earlier, at_crossing(forward, earlier), at_crossing(backward, later))
 
-    return np.mean([at(moment) for moment in moments], axis=0)
+    distinct, n_times = np.unique(moments, return_counts=True)
+    return np.average([at(moment) for moment in distinct], axis=0, weights=n_times)

@@ -54,9 +54,12 @@ def is_edited(adata: AnnData) -> bool:
 
 def rests_on_edits(adata: AnnData) -> bool:
     """Whether the terminal states were edited, since the last fit or before it."""
-    if TERMINAL in adata.obs.columns and has(adata, TERMINAL) and require(adata, TERMINAL).get("source") == TERMINAL:
-        return True
-    return is_edited(adata)
+    return is_edited(adata) or _record(adata).get("source") == TERMINAL
+
+
+def is_users(adata: AnnData) -> bool:
+    """Whether the user edited, gave, counted or named the terminal states."""
+    return is_edited(adata) or not {"source", "n_states", "name_by"}.isdisjoint(_record(adata))
 
 
 def are_stored(adata: AnnData) -> bool:
@@ -64,11 +67,8 @@ def are_stored(adata: AnnData) -> bool:
     return has(adata, TERMINAL) and {TERMINAL, TERMINAL_FOUND} <= set(adata.obs.columns)
 
 
-def is_users(adata: AnnData) -> bool:
-    """Whether the user edited, gave, counted or named the terminal states."""
-    if TERMINAL in adata.obs.columns and has(adata, TERMINAL):
-        return is_edited(adata) or not {"source", "n_states", "name_by"}.isdisjoint(require(adata, TERMINAL))
-    return is_edited(adata)
+def _record(adata: AnnData) -> Mapping[str, object]:
+    return require(adata, TERMINAL) if are_stored(adata) else {}
 
 
 def storable(names: Iterable[object]) -> list[str]:

@@ -16,7 +16,6 @@ from .._io._flow import FlowArguments, stored_arguments
 from .._io._regulation import PriorEdges, Regulation, Regulators, over_all_genes, prior_edges, regulator_columns
 from .._io._renaming import replacing_states
 from .._io._root import note_iroot, root_groups
-from .._io._store import stored_result
 from .._io._terminals import TerminalStates, are_stored, given_terminals, is_edited, is_users
 from .._numerics import Device, Seed, in_threads, most_central, namespace, one_blas_thread
 from .._paper import MAX_GENES, fit_as_published
@@ -182,14 +181,17 @@ def chn_fit(
             warn(f"This call fits a new flow from its own arguments, so without the times in {stored.time_key!r}.")
     states = fitted.states
     if keeps_states:
-        ends, flow_results = stored_result(adata, _io.TERMINAL), fitted.results
-        terminal = np.asarray(given_terminals(adata, _io.TERMINAL).codes, int)
+        flow_results = fitted.results
+        labels = given_terminals(adata, _io.TERMINAL)
+        marker_names = _io.require(adata, _io.TERMINAL)["markers"]
     else:
         ends = found_states(fitted) if terminal_states is None else given_states(fitted, terminal_states)
         flow_results = replacing_states(adata, fitted.results, ends, _io.CHN)
-        terminal = np.asarray(ends.slots["obs"][_io.TERMINAL].codes, int)
+        labels = ends.slots["obs"][_io.TERMINAL]
+        marker_names = ends.record["markers"]
+    terminal = np.asarray(labels.codes, int)
 
-    markers = inputs.positions(adata.var_names.get_indexer(np.asarray(ends.record["markers"]).T.ravel()))
+    markers = inputs.positions(adata.var_names.get_indexer(np.asarray(marker_names).T.ravel()))
     sources = inputs.positions(listed)
     if regulators is not None and not len(sources):
         raise ValueError("None of the `regulators` varies between cells, or `mask_var` leaves them all out.")
